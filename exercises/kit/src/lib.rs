@@ -2,13 +2,32 @@
 //!
 //! The runner compiles an answer and its `check.rs` into one program, whose `main` is [`main`].
 
+pub mod draw;
+mod random;
 mod record;
 mod report;
+pub mod scene;
+mod shown;
 mod socket;
+mod transcript;
 
 pub use record::{Counter, Log};
-pub use report::{check, fail, main, report_panic, seed, start_afresh, stuck, suspect};
+pub use report::{
+    LEARNERS_SEED, check, divert_failures, fail, fail_showing, main, report_panic, seed,
+    start_afresh, stuck, suspect,
+};
+pub use scene::scenes;
+pub use shown::{brief, ensure_bytes, quoted, text};
 pub use socket::{Client, Socket};
+pub use transcript::{note, note_result};
+
+/// Adds a row, written as for `format!`, to the story that is shown if the check fails.
+#[macro_export]
+macro_rules! note {
+    ($($row:tt)+) => {
+        $crate::note(format!($($row)+))
+    };
+}
 
 /// Ends the checks with an explanation, written as for `format!`.
 #[macro_export]
@@ -35,14 +54,11 @@ macro_rules! ensure_eq {
         match (&$found, &$expected) {
             (found, expected) => $crate::ensure!(
                 found == expected,
-                "{} Expected {expected:?}, found {found:?}.",
-                format_args!($($explanation)+)
+                "{} Expected {}, found {}.",
+                format_args!($($explanation)+),
+                $crate::brief(expected),
+                $crate::brief(found)
             ),
         }
     };
-}
-
-/// Bytes as text, so that an explanation can show them.
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
 }

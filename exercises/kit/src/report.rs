@@ -1,7 +1,8 @@
 //! Tells the runner how the checks went.
 //!
-//! The report is a file of `word text` lines, apart from whatever the answer prints. The first
-//! fault ends the process without unwinding, so no answer can catch it or hang in a destructor.
+//! The report is a file of `word text` lines, apart from whatever the answer prints. `row` lines
+//! belong to the outcome that follows them, and the last outcome counts. A fault never unwinds, so
+//! no answer can catch it or hang in a destructor.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,8 +10,14 @@ use std::panic::{self, PanicHookInfo};
 use std::sync::{Mutex, OnceLock};
 use std::{env, process, thread};
 
+use crate::{scene, transcript};
+
+/// The seed of every verdict that a learner sees. With any other, a failure is not shrunk.
+pub const LEARNERS_SEED: u64 = 0;
+
 static REPORT: OnceLock<File> = OnceLock::new();
 static SEED: OnceLock<u64> = OnceLock::new();
+static DIVERSION: OnceLock<fn(&str)> = OnceLock::new();
 static SUSPECT: Mutex<Option<&str>> = Mutex::new(None);
 
 /// Runs the checks of one answer. The arguments are its index, a seed and the report's path.
@@ -28,10 +35,10 @@ pub fn main(answers: &[fn()]) {
         process::exit(1)
     });
     answers[index.parse::<usize>().expect("an index")]();
-    finish("passed", "");
+    finish("passed", "")
 }
 
-/// The seed from which the order of threads is drawn.
+/// The seed from which scenes and the order of threads are drawn.
 pub fn seed() -> u64 {
     *SEED.get().expect("set by main")
 }
@@ -43,8 +50,10 @@ pub fn check(title: &str, body: impl FnOnce()) {
     body();
 }
 
-/// Clears the suspect, and prints a form feed: the runner shows only what follows the last one.
+/// Clears the suspect and the notes, and prints a form feed: the runner shows only what follows
+/// the last one.
 pub fn start_afresh() {
+    transcript::clear();
     *SUSPECT.lock().unwrap() = None;
     println!("\x0c");
 }
@@ -56,7 +65,44 @@ pub fn suspect(explanation: &'static str) {
 
 /// Ends the checks with an explanation.
 pub fn fail(explanation: &str) -> ! {
-    finish("fault", explanation)
+    if let Some(diversion) = DIVERSION.get() {
+        diversion(explanation);
+    }
+    fail_showing(explanation, transcript::rows())
+}
+
+/// Offers every later [`fail`] to `diversion` first. If that returns, the checks end as usual.
+pub fn divert_failures(diversion: fn(&str)) {
+    DIVERSION.get_or_init(|| diversion);
+}
+
+/// Ends the checks with an explanation, and rows that are shown as they are. It is not diverted.
+pub fn fail_showing(explanation: &str, rows: Vec<String>) -> ! {
+    let failure = Failure { explanation: explanation.to_owned(), rows };
+    if scene::is_playing() {
+        scene::abandon(failure)
+    }
+    failure.write();
+    process::exit(0)
+}
+
+pub(crate) struct Failure {
+    explanation: String,
+    /// What led up to it.
+    rows: Vec<String>,
+}
+
+impl Failure {
+    pub(crate) fn write(&self) {
+        self.rows.iter().for_each(|row| write("row", row));
+        write("fault", &self.explanation);
+    }
+}
+
+/// Tells the runner how far a scene has got, in case it never ends.
+pub(crate) fn write_progress() {
+    transcript::rows().iter().for_each(|row| write("row", row));
+    write("running", "");
 }
 
 /// Ends the checks because the answer cannot go on, blaming the current [`suspect`].
@@ -64,6 +110,7 @@ pub fn stuck(symptom: &str) -> ! {
     let suspect = *SUSPECT.lock().unwrap();
     match suspect {
         Some(explanation) => fail(&format!("{explanation} ({symptom})")),
+        None if scene::is_playing() => fail(symptom),
         None => finish("crash", symptom),
     }
 }

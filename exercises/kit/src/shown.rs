@@ -1,0 +1,44 @@
+//! Values in a form that fits in an explanation.
+
+use std::fmt::Debug;
+
+const MOST_BYTES: usize = 28;
+const MOST_CHARACTERS: usize = 100;
+
+/// Bytes as text, so that an explanation can show them.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Bytes as a string literal. Of many, only the two ends and the count.
+pub fn quoted(bytes: &[u8]) -> String {
+    if bytes.len() <= MOST_BYTES {
+        return format!("\"{}\"", bytes.escape_ascii());
+    }
+    let (start, end) = (&bytes[..8], &bytes[bytes.len() - 5..]);
+    format!("\"{}…{}\" ({} bytes)", start.escape_ascii(), end.escape_ascii(), bytes.len())
+}
+
+/// A value's `Debug` form, without its middle if it is long.
+pub fn brief(value: &dyn Debug) -> String {
+    let full: Vec<char> = format!("{value:?}").chars().collect();
+    if full.len() <= MOST_CHARACTERS {
+        return String::from_iter(full);
+    }
+    let (start, end) = (&full[..MOST_CHARACTERS / 3], &full[full.len() - MOST_CHARACTERS / 3..]);
+    format!("{} … {}", String::from_iter(start), String::from_iter(end))
+}
+
+/// Fails unless the bytes are the same. `what` names them, as in "`input`".
+pub fn ensure_bytes(found: &[u8], expected: &[u8], what: &str) {
+    if found == expected {
+        return;
+    }
+    let alike = found.iter().zip(expected).take_while(|(a, b)| a == b).count();
+    let place = if found.len().max(expected.len()) > MOST_BYTES {
+        format!(" The first {alike} bytes are right.")
+    } else {
+        String::new()
+    };
+    crate::fail!("{what} should be {}, but is {}.{place}", quoted(expected), quoted(found))
+}
