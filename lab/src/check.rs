@@ -9,8 +9,8 @@ use stepwise_suite::{
 };
 
 use crate::bench::{Catalogue, parse_seconds};
+use crate::interrupt;
 use crate::url::LoopbackUrl;
-use crate::{interrupt, repository};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -34,7 +34,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
         flags.only.as_ref().is_none_or(|text| check.name.contains(&text.replace(' ', "_")))
     });
     ensure!(!chosen.is_empty(), "no check has such a name");
-    let folder = repository().join("target/check");
+    let folder = stepwise_workspace::scratch("check")?;
     // A stage asks for no file, so none is written for it.
     let fixture = &match flags.stage {
         Some(_) => Fixture { root: folder },

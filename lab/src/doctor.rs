@@ -1,26 +1,12 @@
 //! What this machine allows, and what to do where it does not.
 
+use std::fs;
 use std::process::Command;
-use std::{fs, io};
 
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
-use crate::bench::installed;
-use crate::machine::Machine;
+use crate::machine::{Machine, installed, try_io_uring};
 use crate::report::grouped;
-
-/// Asks for a ring like step 7's. It does so on a thread of its own, because taking a ring down
-/// interrupts a later system call of the thread that made it.
-pub fn try_io_uring() -> io::Result<()> {
-    let attempt = || {
-        <io_uring::IoUring>::builder()
-            .setup_single_issuer()
-            .setup_defer_taskrun()
-            .build(8)
-            .map(drop)
-    };
-    std::thread::spawn(attempt).join().expect("the attempt does not panic")
-}
 
 /// Prints a line for each finding. None of them is an error: the book works around them all.
 pub fn run() -> anyhow::Result<()> {

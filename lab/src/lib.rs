@@ -1,7 +1,12 @@
 //! The lab: a load generator, and experiments that point it at the steps.
 
+// Unlike std's, these do not panic when the reader of a pipe has gone, as `head` does.
+#[macro_use(println, eprintln)]
+extern crate anstream;
+
 pub mod bench;
 pub mod check;
+pub mod commands;
 pub mod doctor;
 pub mod experiments;
 pub mod interrupt;
@@ -12,9 +17,4 @@ pub mod report;
 pub mod timeline;
 pub mod url;
 
-use std::path::Path;
-
-/// The root of the repository.
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the lab is a folder of the repository")
-}
+pub use stepwise_workspace::repository;

@@ -1,6 +1,7 @@
 //! What this machine is, and how to divide its cores between a server and its clients.
 
-use std::{fmt, fs};
+use std::path::PathBuf;
+use std::{env, fmt, fs, io};
 
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::utsname::uname;
@@ -90,6 +91,28 @@ pub fn pinned<T>(cores: &[usize], task: impl FnOnce() -> T) -> nix::Result<T> {
     let result = task();
     sched_setaffinity(THIS_THREAD, &before)?;
     Ok(result)
+}
+
+/// Asks for a ring like step 7's. It does so on a thread of its own, because taking a ring down
+/// interrupts a later system call of the thread that made it.
+pub fn try_io_uring() -> io::Result<()> {
+    let attempt = || {
+        <io_uring::IoUring>::builder()
+            .setup_single_issuer()
+            .setup_defer_taskrun()
+            .build(8)
+            .map(drop)
+    };
+    std::thread::spawn(attempt).join().expect("the attempt does not panic")
+}
+
+/// Debian keeps servers in /usr/sbin, which is not on an ordinary user's PATH.
+pub fn installed(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path)
+        .chain(["/usr/sbin".into()])
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 impl fmt::Display for Machine {

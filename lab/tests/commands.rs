@@ -124,3 +124,42 @@ fn a_mistake_gets_a_message_that_helps() {
         assert!(!succeeded && errors.contains(hint), "{errors}");
     }
 }
+
+#[test]
+fn a_pipe_that_nobody_reads_causes_no_complaint() {
+    for command in ["list", "doctor"] {
+        let (_, pipe) = std::io::pipe().unwrap();
+        let output = Command::new(LAB).arg(command).stdout(pipe).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        assert!(output.status.success());
+    }
+}
+
+#[test]
+fn a_copy_of_the_repository_builds_its_own_steps_as_cargo_is_set_up() {
+    let copy = TempDir::new().unwrap();
+    let step = format!(
+        "fn main() {{
+            const {{ assert!(cfg!(panic = \"unwind\")) }}
+            if std::env::args().any(|word| word == \"--help\") {{ return }}
+            println!(\"http://{}\");
+            loop {{ std::thread::park() }}
+        }}",
+        greeter()
+    );
+    for (file, text) in [
+        ("Cargo.toml", "[package]\nname = 'copy'\nedition = '2024'\n[workspace]"),
+        (".cargo/config.toml", "profile.release = { panic = 'abort', lto = 'thin' }"),
+        ("exercises/catalogue.txt", ""),
+        ("src/bin/step1.rs", &step),
+    ] {
+        fs::create_dir_all(copy.path().join(file).parent().unwrap()).unwrap();
+        fs::write(copy.path().join(file), text).unwrap();
+    }
+    let setup = "export CARGO_MANIFEST_DIR=$PWD/lab CARGO_TARGET_DIR=out CARGO_TERM_VERBOSE=true
+                 export CARGO_BUILD_TARGET=host-tuple CARGO_BUILD_BUILD_DIR=between; cd src";
+    let (succeeded, table, errors) = lab(&copy, setup, "run hello step1 --rounds 1 --seconds 0.1");
+    assert!(succeeded && table.contains("step1"), "{errors}");
+    assert!(errors.contains("Compiling copy"), "{errors}");
+    assert!(copy.path().join("src/out").exists() && !copy.path().join("target").exists());
+}

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::catalogue::Exercise;
+use crate::catalogue::{Exercise, root};
 use crate::progress::{Event, Progress};
 
 /// Only editors read this manifest; checks never do.
@@ -50,6 +50,7 @@ impl Answers {
             .with_context(|| format!("create {}", self.directory.display()))?;
         create_if_absent(&path, exercise.starter()?.as_bytes())?;
         self.introduce_to_editors(&exercise.name)?;
+        introduce_to_cargo(&self.directory)?;
         Ok(path)
     }
 
@@ -61,6 +62,7 @@ impl Answers {
         if path.exists() {
             let attic = self.directory.join("kept");
             fs::create_dir_all(&attic)?;
+            introduce_to_cargo(&attic)?;
             let copy = (1..)
                 .map(|number| attic.join(format!("{}.{number}.rs", exercise.name)))
                 .find(|copy| !copy.exists())
@@ -85,6 +87,23 @@ impl Answers {
         }
         Ok(())
     }
+}
+
+/// Lets `cargo exercise` and `cargo lab` be typed in `directory`. The editors' manifest makes it a
+/// workspace of its own, where Cargo would not find their packages.
+fn introduce_to_cargo(directory: &Path) -> Result<()> {
+    let (directory, top) = (directory.canonicalize()?, root().canonicalize()?);
+    // Outside the repository there are no such commands to mend.
+    let Ok(inside) = directory.strip_prefix(top) else { return Ok(()) };
+    // A relative path stays right when the repository is moved or copied.
+    let manifest = "../".repeat(inside.components().count()) + "Cargo.toml";
+    let aliases = format!(
+        "[alias]\n\
+         lab = \"run --quiet --release --manifest-path {manifest} --package stepwise-lab --\"\n\
+         exercise = \"run --quiet --manifest-path {manifest} --package stepwise-exercise --\"\n"
+    );
+    fs::create_dir_all(directory.join(".cargo"))?;
+    create_if_absent(&directory.join(".cargo/config.toml"), aliases.as_bytes())
 }
 
 fn create_if_absent(path: &Path, contents: &[u8]) -> Result<()> {

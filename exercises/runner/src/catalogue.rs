@@ -4,14 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+pub use stepwise_workspace::repository as root;
 
 use crate::key::Key;
-
-/// The root of the repository.
-pub fn root() -> &'static Path {
-    let runner = Path::new(env!("CARGO_MANIFEST_DIR"));
-    runner.ancestors().nth(2).expect("exercises/runner")
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

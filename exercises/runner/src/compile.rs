@@ -1,14 +1,15 @@
 //! Compiles answers. Cargo builds only the libraries; the answers go straight to `rustc`, so no
 //! package holds two of them and one that does not parse cannot break another.
 
+use std::collections::BTreeSet;
 use std::env::consts::EXE_SUFFIX;
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result};
+use cargo_config2::Config;
+use stepwise_workspace::{artifacts, cargo, scratch};
 use tempfile::TempDir;
 
 use crate::catalogue::{Exercise, root};
@@ -21,61 +22,67 @@ pub struct Attempt<'a> {
 
 /// Built libraries, and how to compile a program against them.
 pub struct Libraries {
-    /// Each library's name in the program, and its file.
-    externs: Vec<(String, PathBuf)>,
-    flags: &'static [&'static str],
+    config: Config,
+    flags: Vec<String>,
 }
 
 impl Libraries {
     /// What checks need. Shuttle is built only once an exercise has threads.
+    ///
+    /// The learner's compiler, target, linker and flags are used as Cargo would use them, except
+    /// where they would change a verdict.
     pub fn for_checks(scheduled: bool) -> Result<Self> {
-        let package = if scheduled { "scheduler" } else { "kit" };
-        let arguments = ["--package", package];
-        let mut externs = build("exercises/kit", &arguments, &["kit", "scheduler"])?;
-        if let Some((_, file)) = externs.iter().find(|(name, _)| name == "scheduler") {
-            externs.push(("std".to_owned(), file.clone()));
-        }
-        let flags = &[];
-        Ok(Self { externs, flags })
-    }
+        let config = Config::load()?;
+        let target = config.build_target_for_config(None::<&str>)?.remove(0);
+        let theirs = config.rustflags(&target)?.unwrap_or_default().flags;
+        let mut flags: Vec<String> =
+            theirs.iter().map(|flag| flag.replace("panic=abort", "panic=unwind")).collect();
 
-    /// What a server needs, optimised like the book's own so that a comparison is fair.
-    pub fn for_server() -> Result<Self> {
-        let wanted = ["stepwise", "anyhow", "clap"];
-        let externs = build(".", &["--release", "--lib"], &wanted)?;
-        let flags = &["-Copt-level=3", "-Clto=thin"];
-        Ok(Self { externs, flags })
+        let mut build = cargo("build", "exercises/kit");
+        build.args(["--quiet", "--package", if scheduled { "scheduler" } else { "kit" }]);
+        build.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        // With LTO the libraries would hold no machine code, and every check would compile them.
+        build.env("CARGO_PROFILE_DEV_LTO", "false");
+
+        let mut folders = BTreeSet::new();
+        for artifact in artifacts(&mut build)? {
+            let names: &[&str] = match artifact.target.name.as_str() {
+                "kit" => &["kit"],
+                "scheduler" => &["scheduler", "std"],
+                _ => &[],
+            };
+            let files = &artifact.filenames;
+            flags.extend(names.iter().map(|name| format!("--extern={name}={}", files[0])));
+            folders.extend(files.iter().filter_map(|file| Some(file.parent()?.to_owned())));
+        }
+        flags.extend(folders.iter().map(|folder| format!("-Ldependency={folder}")));
+        flags.push(format!("--target={}", target.triple()));
+        flags.extend(config.linker(&target)?.map(|path| format!("-Clinker={}", path.display())));
+        flags.extend(["-Copt-level=0", "-Cdebug-assertions", "-Coverflow-checks"].map(From::from));
+        Ok(Self { config, flags })
     }
 
     pub fn compile(&self, main: &str) -> Result<Result<Program, Diagnostics>> {
-        self.run("rustc", &["-Awarnings"], main)
+        // An attribute, because it outranks a `-Dwarnings` among the learner's flags.
+        self.run(self.config.rustc().into(), &format!("#![allow(warnings)]\n{main}"))
     }
 
     pub fn lint(&self, main: &str) -> Result<Option<Diagnostics>> {
-        let flags = ["-Dwarnings", "--emit=metadata", "--crate-type=lib"];
-        Ok(self.run("clippy-driver", &flags, main)?.err())
+        let mut clippy = Command::new("clippy-driver");
+        clippy.args(["-Dwarnings", "--emit=metadata", "--crate-type=lib"]);
+        Ok(self.run(clippy, main)?.err())
     }
 
-    fn run(&self, tool: &str, flags: &[&str], main: &str) -> Result<Result<Program, Diagnostics>> {
-        // Cargo copies the library that was asked for out of `deps`, and leaves the rest there.
-        let built = self.externs[0].1.parent().expect("a file's directory");
-        let deps = if built.ends_with("deps") { built } else { &built.join("deps") };
-        let program = Program(TempDir::with_prefix_in("exercise-", deps)?);
+    fn run(&self, mut tool: Command, main: &str) -> Result<Result<Program, Diagnostics>> {
+        let program = Program(TempDir::with_prefix_in("checks-", scratch("exercise")?)?);
         let source = program.0.path().join("main.rs");
         fs::write(&source, main)?;
 
-        let mut command = Command::new(tool);
-        command.arg(&source).arg("-o").arg(program.path());
-        command.arg("--edition=2024").args(self.flags).args(flags);
-        command.arg(format!("-Ldependency={}", deps.display()));
-        command.arg(format!("--remap-path-prefix={}=", root().display()));
-        for (name, file) in &self.externs {
-            command.arg(format!("--extern={name}={}", file.display()));
-        }
-        if io::stdout().is_terminal() {
-            command.arg("--color=always");
-        }
-        let output = command.output().with_context(|| format!("run {tool}"))?;
+        tool.arg(&source).arg("-o").arg(program.path());
+        tool.args(["--edition=2024", "--color=always"]).args(&self.flags);
+        tool.arg(format!("--remap-path-prefix={}=", root().display()));
+        let name = tool.get_program().to_owned();
+        let output = tool.output().with_context(|| format!("run {}", name.display()))?;
         Ok(if output.status.success() {
             Ok(program)
         } else {
@@ -84,7 +91,7 @@ impl Libraries {
     }
 }
 
-/// The compiler's own words.
+/// The compiler's own words, in colour.
 pub type Diagnostics = String;
 
 /// An executable, deleted when this is dropped.
@@ -93,13 +100,6 @@ pub struct Program(TempDir);
 impl Program {
     pub fn path(&self) -> PathBuf {
         self.0.path().join(format!("program{EXE_SUFFIX}"))
-    }
-
-    /// Moves the executable to a lasting place in the build directory.
-    pub fn keep_as(self, name: &str) -> Result<PathBuf> {
-        let place = self.0.path().with_file_name(name);
-        fs::rename(self.path(), &place)?;
-        Ok(place)
     }
 }
 
@@ -117,28 +117,4 @@ pub fn checks_main(attempts: &[Attempt]) -> String {
 /// The declaration of a module that lives at `path`.
 pub fn module(name: &str, path: &Path) -> String {
     format!("#[path = {path:?}] pub mod {name};")
-}
-
-/// Runs `cargo build` in a directory of the repository and finds the `wanted` libraries.
-fn build(directory: &str, arguments: &[&str], wanted: &[&str]) -> Result<Vec<(String, PathBuf)>> {
-    let output = Command::new("cargo")
-        .args(["build", "--quiet", "--message-format=json-render-diagnostics"])
-        .arg("--manifest-path")
-        .arg(root().join(directory).join("Cargo.toml"))
-        .args(arguments)
-        .stderr(Stdio::inherit())
-        .output()
-        .context("run cargo")?;
-    ensure!(output.status.success(), "cargo could not build the libraries");
-    let mut libraries = Vec::new();
-    for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
-        let message = message?;
-        let (name, file) = (&message["target"]["name"], &message["filenames"][0]);
-        if let (Some(name), Some(file)) = (name.as_str(), file.as_str())
-            && wanted.contains(&name)
-        {
-            libraries.push((name.to_owned(), file.into()));
-        }
-    }
-    Ok(libraries)
 }

@@ -48,7 +48,8 @@ impl Outcome {
         match self {
             Self::Passed => "Every check passed.".to_owned(),
             Self::Unfinished(place) => format!("There is a todo!() to replace at {place}"),
-            Self::DoesNotCompile(text) | Self::Fault(text) | Self::Crash(text) => text.clone(),
+            Self::DoesNotCompile(text) => anstream::adapter::strip_str(text).to_string(),
+            Self::Fault(text) | Self::Crash(text) => text.clone(),
             Self::TimedOut(limit) => format!(
                 "Cut off after {limit:?}; a right answer needs a fraction of a second. Either a \
                  loop never ends, or a thread waits for something that never comes, such as a \

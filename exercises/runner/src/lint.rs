@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::catalogue::{Exercise, Kind, root};
 use crate::compile::{Attempt, Libraries, checks_main};
-use crate::serve::server_main;
+use crate::serve::cargo_on_server;
 
 pub fn lint(exercises: &[&Exercise]) -> Result<()> {
     let scratch = TempDir::new()?;
@@ -21,7 +21,9 @@ pub fn lint(exercises: &[&Exercise]) -> Result<()> {
         rustfmt.args([&path, &exercise.path("starter.rs"), &exercise.path("check.rs")]);
         if exercise.kind == Kind::Work {
             rustfmt.arg(exercise.path("server.rs"));
-            clippy(&Libraries::for_server()?, &server_main(exercise, &path))?;
+            let (mut clippy, _lock) = cargo_on_server("clippy", exercise, &path)?;
+            let status = clippy.args(["--", "-Dwarnings"]).status()?;
+            ensure!(status.success(), "Clippy objects to the server of {}", exercise.name);
         }
         solutions.push(Attempt { exercise, path });
     }

@@ -1,5 +1,9 @@
 //! `cargo exercise`. chapters/exercises.md is its manual.
 
+// These leave out the colours where the terminal or its user does not want them.
+#[macro_use(print, println, eprintln)]
+extern crate anstream;
+
 mod answers;
 mod catalogue;
 mod compile;
@@ -105,6 +109,7 @@ fn main() -> ExitCode {
 
 /// Returns false if an answer was checked and did not pass.
 fn run(options: Options) -> Result<bool> {
+    show::choose_colours()?;
     let usual_place = catalogue::root().join("exercises/answers");
     let course = Course {
         catalogue: catalogue::load()?,

@@ -1,12 +1,14 @@
 //! Puts a learner's pool to work inside the real server.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use stepwise_workspace::{artifacts, cargo, executable, keep, scratch};
 
-use crate::catalogue::{Exercise, Kind, root};
-use crate::compile::{Libraries, module};
+use crate::catalogue::{Exercise, Kind};
+use crate::compile::module;
 use crate::course::Course;
 use crate::show;
 
@@ -22,8 +24,8 @@ pub fn measure(course: &Course, exercise: &Exercise, flags: &[String]) -> Result
         "step5" => "database",
         step => bail!("the lab has no experiment for {step}"),
     };
-    let mut lab = Command::new("cargo");
-    lab.current_dir(root()).args(["lab", "run", experiment, &exercise.step]);
+    let mut lab = cargo("run", "lab");
+    lab.args(["--quiet", "--release", "--", "run", experiment, &exercise.step]);
     hand_over(lab.arg(server).args(flags))
 }
 
@@ -39,11 +41,25 @@ fn hand_over(_: &mut Command) -> Result<()> {
     bail!("the servers need Linux")
 }
 
-/// The source of a program made of an answer and the exercise's `server.rs`.
-pub fn server_main(exercise: &Exercise, answer: &Path) -> String {
+/// Has Cargo's `subcommand` take on the program made of an answer and its exercise's `server.rs`.
+/// No other such program is made until the file that is returned has been closed.
+pub fn cargo_on_server(
+    subcommand: &str,
+    exercise: &Exercise,
+    answer: &Path,
+) -> Result<(Command, File)> {
+    let folder = scratch("exercise")?;
+    let lock = File::create(folder.join("server.lock"))?;
+    lock.lock()?;
     let (answer, server) =
         (module("answer", answer), module("server", &exercise.path("server.rs")));
-    format!("{answer}\n{server}\npub use server::main;\n")
+    // A learner's unused import is no reason to refuse, but our own solution is linted.
+    let lenience = if subcommand == "clippy" { "" } else { "#[allow(warnings, unsafe_code)]" };
+    let main = folder.join("server.rs");
+    fs::write(&main, format!("{lenience} {answer}\n{server}\npub use server::main;\n"))?;
+    let mut cargo = cargo(subcommand, "exercises/server");
+    cargo.args(["--quiet", "--features", "answer"]).env("STEPWISE_SERVER_MAIN", main);
+    Ok((cargo, lock))
 }
 
 fn build(course: &Course, exercise: &Exercise) -> Result<PathBuf> {
@@ -60,7 +76,9 @@ fn build(course: &Course, exercise: &Exercise) -> Result<PathBuf> {
     }
     eprintln!("Building a server around your pool. The first build takes a few minutes.");
     let answer = course.answers.path(exercise);
-    let compiled = Libraries::for_server()?.compile(&server_main(exercise, &answer))?;
-    let program = compiled.map_err(|diagnostics| anyhow!("{diagnostics}"))?;
-    program.keep_as(name)
+    let (mut cargo, _lock) = cargo_on_server("build", exercise, &answer)?;
+    let built = artifacts(cargo.arg("--release"))?;
+    let place = scratch("exercise")?.join(name);
+    keep(&executable(&built, "own-server")?, &place)?;
+    Ok(place)
 }

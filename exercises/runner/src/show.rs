@@ -4,7 +4,10 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
+use anstream::ColorChoice;
 use anyhow::Result;
+use cargo_config2::{Color, Config};
+pub use stepwise_workspace::as_typed as path;
 
 use crate::catalogue::Exercise;
 use crate::judge::{Outcome, Verdict};
@@ -18,17 +21,25 @@ const BOLD: &str = "1";
 const RED: &str = "31";
 const GREEN: &str = "32";
 
-fn styled(style: &str, text: &str) -> String {
-    if io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none() {
-        format!("\x1b[{style}m{text}\x1b[0m")
-    } else {
-        text.to_owned()
+/// Follows Cargo's `term.color`. Where that leaves it open, `println!` goes by the terminal,
+/// `NO_COLOR` and `CLICOLOR_FORCE`.
+pub fn choose_colours() -> Result<()> {
+    match Config::load()?.term.color {
+        Some(Color::Always) => ColorChoice::Always.write_global(),
+        Some(Color::Never) => ColorChoice::Never.write_global(),
+        _ => {}
     }
+    Ok(())
+}
+
+fn styled(style: &str, text: &str) -> String {
+    format!("\x1b[{style}m{text}\x1b[0m")
 }
 
 pub fn clear_screen() {
-    if io::stdout().is_terminal() {
-        print!("\x1b[2J\x1b[H");
+    if io::stdout().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb") {
+        // Not through our `print!`: this is wanted even where colours are not.
+        std::print!("\x1b[2J\x1b[H");
     }
 }
 
@@ -42,12 +53,6 @@ pub fn prose(text: &str) -> String {
     let fill = |paragraph: &str| textwrap::fill(&paragraph.replace('\n', " "), &layout);
     let paragraphs: Vec<_> = text.split("\n\n").map(fill).collect();
     paragraphs.join("\n\n")
-}
-
-/// A path as the learner would type it.
-pub fn path(path: &Path) -> String {
-    let here = env::current_dir().unwrap_or_default();
-    path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
 pub fn progress_bar(exercises: &[&Exercise], progress: &Progress) {

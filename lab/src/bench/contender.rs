@@ -1,17 +1,19 @@
 //! From a name on the command line to something that can be started.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, bail};
 use stepwise_suite::{Client, Program, Running, eventually};
 
-use super::build::{self, Built};
+use super::build;
 use super::levers::LEVERS;
 use super::supplies::Supplies;
 use crate::experiments::Case;
+use crate::machine::{installed, try_io_uring};
 
 /// Servers from the system's packages: the name, its configuration, and the flags before that.
 const PACKAGED: [(&str, &str, &[&str]); 3] = [
@@ -31,44 +33,57 @@ pub enum Contender {
     },
 }
 
-/// Builds each set of programs when it is first asked for.
+/// Builds each program when it is first asked for.
 pub struct Catalogue {
     with_mysql: bool,
-    steps: Option<Built>,
-    peers: Option<Built>,
-    levers: Built,
+    built: BTreeMap<String, PathBuf>,
 }
 
 impl Catalogue {
     pub fn new(with_mysql: bool) -> Self {
-        Self { with_mysql, steps: None, peers: None, levers: Built::new() }
+        Self { with_mysql, built: BTreeMap::new() }
     }
 
     /// `command` is a step, a Rust peer or the path of an executable, and then any flags.
     pub fn program(&mut self, command: &str) -> anyhow::Result<Program> {
+        let (path, flags) = self.resolve(command)?;
+        Ok(Program::new(path).with(flags.split_whitespace()))
+    }
+
+    /// The executable that `command` names, and the rest of it.
+    pub fn resolve<'a>(&mut self, command: &'a str) -> anyhow::Result<(PathBuf, &'a str)> {
         if let Some(lever) = LEVERS.iter().find(|lever| lever.name == command) {
-            if !self.levers.contains_key(command) {
-                self.levers.insert(command.to_owned(), lever.build()?);
-            }
-            return Ok(Program::new(&self.levers[command]));
+            return Ok((self.build_once(command, |_| lever.build())?, ""));
         }
         if Path::new(command).is_file() && command.contains('/') {
-            return Ok(Program::new(fs::canonicalize(command)?));
+            return Ok((fs::canonicalize(command)?, ""));
         }
-        let mut words = command.split_whitespace();
-        let name = words.next().unwrap_or_default();
+        let command = command.trim();
+        let (name, flags) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
         let path = if name.contains('/') {
             fs::canonicalize(name).with_context(|| format!("cannot find {name}"))?
         } else if RUST_PEERS.contains(&name) {
-            built(&mut self.peers, build::peers)?[name].clone()
+            self.build_once(name, build::peer)?
         } else if let [b's', b't', b'e', b'p', b'0'..=b'7'] = name.as_bytes() {
-            built(&mut self.steps, || build::steps(self.with_mysql))?[name].clone()
+            let build = if self.with_mysql { build::step_with_mysql } else { build::step };
+            self.build_once(name, build)?
         } else {
             bail!(
                 "there is no server called {name:?}. Give step0 to step7, in quotes if it has flags, or a path"
             );
         };
-        Ok(Program::new(path).with(words))
+        Ok((path, flags))
+    }
+
+    fn build_once(
+        &mut self,
+        name: &str,
+        build: impl FnOnce(&str) -> anyhow::Result<PathBuf>,
+    ) -> anyhow::Result<PathBuf> {
+        if !self.built.contains_key(name) {
+            self.built.insert(name.to_owned(), build(name)?);
+        }
+        Ok(self.built[name].clone())
     }
 
     /// `None`, and a note, if this machine cannot run it.
@@ -99,30 +114,13 @@ impl Catalogue {
             }));
         }
         if command.starts_with("step7")
-            && let Err(error) = crate::doctor::try_io_uring()
+            && let Err(error) = try_io_uring()
         {
             note(format!("Skipped step7, as io_uring cannot be used here: {error}."));
             return Ok(None);
         }
         Ok(Some(Contender::Announcing(self.program(command)?)))
     }
-}
-
-fn built(
-    cache: &mut Option<Built>,
-    build: impl FnOnce() -> anyhow::Result<Built>,
-) -> anyhow::Result<&Built> {
-    let built = cache.take().map_or_else(build, Ok)?;
-    Ok(cache.insert(built))
-}
-
-/// Debian keeps servers in /usr/sbin, which is not on an ordinary user's PATH.
-pub fn installed(name: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path)
-        .chain(["/usr/sbin".into()])
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file())
 }
 
 impl Contender {

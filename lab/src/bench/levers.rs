@@ -2,13 +2,16 @@
 //!
 //! The server has no switches for this. The lab edits a copy of the source and builds that.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
+use stepwise_workspace::{artifacts, executable, scratch};
 
-use super::build::cargo_build;
+use super::build::release;
 use crate::repository;
 
 pub struct Lever {
@@ -72,43 +75,42 @@ impl Lever {
 
     /// Returns the executable's path.
     pub fn build(&self) -> anyhow::Result<PathBuf> {
-        let folder = repository().join("target/levers");
-        fs::create_dir_all(&folder)?;
-        // Cargo wants to see the whole workspace. Copying renews every file's time, so no earlier
-        // edit survives in the build.
-        let parts = [
-            "Cargo.toml",
-            "Cargo.lock",
-            "build.rs",
-            "src",
-            "tests",
-            "chapters/diagrams",
-            "exercises/runner",
-            "lab/Cargo.toml",
-            "lab/src",
-            "lab/suite",
-        ];
-        let mut copy = Command::new("cp");
-        let copied = copy
-            .args(["--recursive", "--parents"])
-            .args(parts)
-            .arg(&folder)
-            .current_dir(repository())
-            .status()?;
-        ensure!(copied.success(), "cannot copy the source to {}", folder.display());
-        fs::write(folder.join(self.file), self.edited_source()?)?;
-        let built = cargo_build(&[
-            "--bin",
-            "step6",
-            "--manifest-path",
-            "target/levers/Cargo.toml",
-            "--target-dir",
-            "target/levers/target",
-        ])?;
-        let executable = folder.join(self.name.replace(' ', "-"));
-        fs::copy(built.get("step6").context("step6 was not built")?, &executable)?;
-        Ok(executable)
+        let name = self.name.replace(' ', "-");
+        let copy = scratch("levers")?.join(format!("{name}.source"));
+        copy_workspace(&copy, &name)?;
+        fs::write(copy.join(self.file), self.edited_source()?)?;
+        // The edit keeps the original's time, so that Cargo builds again only after a real change.
+        let inputs =
+            [self.file, file!()].map(|file| repository().join(file).metadata()?.modified());
+        let changed = inputs.into_iter().flatten().max().unwrap_or_else(SystemTime::now);
+        File::open(copy.join(self.file))?.set_modified(changed)?;
+
+        // In the steps' own target directory, whose libraries are already built.
+        let built = artifacts(release(&copy, &name).arg("--target-dir").arg(scratch("")?))?;
+        executable(&built, &name)
     }
+}
+
+/// Makes `copy` a workspace with a `src` of its own, in which step 6 is called `name`.
+fn copy_workspace(copy: &Path, name: &str) -> anyhow::Result<()> {
+    if copy.exists() {
+        fs::remove_dir_all(copy)?;
+    }
+    fs::create_dir(copy)?;
+    let mut cp = Command::new("cp");
+    cp.args(["--recursive", "--preserve=timestamps", "src", "Cargo.lock"]).arg(copy);
+    ensure!(cp.current_dir(repository()).status()?.success(), "cannot copy the source");
+    fs::rename(copy.join("src/bin/step6.rs"), copy.join(format!("src/bin/{name}.rs")))?;
+    // Cargo tells packages apart by version, and must not take this one's library for the real one.
+    let manifest = fs::read_to_string(repository().join("Cargo.toml"))?;
+    let version = format!("\nversion = \"0.0.0-{name}\"");
+    let renamed = manifest.replacen("\nversion.workspace = true", &version, 1);
+    ensure!(renamed != manifest, "Cargo.toml should take its version from the workspace");
+    fs::write(copy.join("Cargo.toml"), renamed)?;
+    for part in ["build.rs", "chapters", "examples", "exercises", "lab", "tests"] {
+        symlink(repository().join(part), copy.join(part))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::experiments::{Case, Experiment};
 use crate::machine::Machine;
 use crate::report::{Group, Report, Row, grouped, number};
-pub use contender::{Catalogue, installed};
+pub use contender::Catalogue;
 use supplies::Supplies;
 
 /// Changes to how long an experiment takes.
