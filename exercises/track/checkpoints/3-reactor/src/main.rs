@@ -1,0 +1,32 @@
+//! Milestone 3: epoll waits for every client, and workers serve those that are ready.
+
+mod connection;
+mod event_loop;
+mod flags;
+mod parking;
+mod pool;
+mod routes;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use clap::Parser;
+use stepwise::http;
+
+use crate::flags::Flags;
+use crate::http::Rules;
+use crate::pool::Pool;
+
+fn main() -> anyhow::Result<()> {
+    let flags = Flags::parse();
+    let rules = Rules::new(flags.idle_timeout);
+    let pool = Pool::new(flags.workers.get());
+    let handler = Arc::new(routes::handle);
+
+    // `socket`, `setsockopt` for SO_REUSEADDR, `bind` and `listen`.
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, flags.port))
+        .map_err(|error| anyhow!("cannot listen on --port {}: {error}", flags.port))?;
+    println!("Listening on http://{}", listener.local_addr()?);
+    Ok(event_loop::run(&listener, &rules, handler, &pool)?)
+}

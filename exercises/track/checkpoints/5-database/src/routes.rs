@@ -1,0 +1,54 @@
+//! The routes under /demo, which stand in for real work.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use crate::database::Database;
+use crate::http::{Body, Method, Reply, Request, Response, Status};
+
+pub fn handle(request: &Request, database: &Arc<Database>) -> Reply {
+    match (request.method, request.path) {
+        (Method::Get, "/demo/hello") => Response::text(Status::Ok, "Hello, World!").into(),
+        (Method::Post, "/demo/echo") => echo(request).into(),
+        (Method::Get, "/demo/sleep") => slowly(request, sleep),
+        (Method::Get, "/demo/query") => {
+            let database = Arc::clone(database);
+            slowly(request, move |time| query(&database, time))
+        }
+        _ => Response::error(Status::NotFound, "There is no such route.").into(),
+    }
+}
+
+fn echo(request: &Request) -> Response {
+    Response::new(Status::Ok)
+        .with_field("Content-Type", "application/octet-stream")
+        .with_body(Body::Bytes(request.body.clone()))
+}
+
+fn sleep(time: Duration) -> Response {
+    thread::sleep(time);
+    Response::text(Status::Ok, format!("Slept for {time:?}.\n"))
+}
+
+/// Reads a row, then keeps the connection for `time`, as a slow query would.
+fn query(database: &Database, time: Duration) -> Response {
+    let Some(connection) = database.borrow() else {
+        return Response::error(Status::ServiceUnavailable, "The database is busy.");
+    };
+    let sql = "SELECT count(*) FROM sqlite_schema WHERE type = 'table'";
+    let row = connection.query_row(sql, [], |row| row.get::<_, i64>(0));
+    thread::sleep(time);
+    match row {
+        Ok(tables) => Response::text(Status::Ok, format!("The database has {tables} tables.\n")),
+        Err(error) => Response::error(Status::InternalServerError, error),
+    }
+}
+
+/// Puts off `work`, which takes as long as `?ms=N` says.
+fn slowly(request: &Request, work: impl FnOnce(Duration) -> Response + Send + 'static) -> Reply {
+    match request.query.strip_prefix("ms=").map(str::parse) {
+        Some(Ok(millis @ 0..=5000)) => Reply::later(move || work(Duration::from_millis(millis))),
+        _ => Response::error(Status::BadRequest, "Give ?ms=N, from 0 to 5000.").into(),
+    }
+}
