@@ -7,6 +7,7 @@ extern crate anstream;
 pub mod bench;
 pub mod check;
 pub mod commands;
+mod descendants;
 pub mod doctor;
 pub mod experiments;
 pub mod interrupt;

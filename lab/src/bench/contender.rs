@@ -129,11 +129,7 @@ impl Contender {
             Self::Announcing(program) => {
                 let mut program = program.clone();
                 if program.has(stepwise_suite::Feature::Files) && !program.is_given("--root") {
-                    program = program.with([
-                        "--demo".as_ref(),
-                        "--root".as_ref(),
-                        supplies.files().as_os_str(),
-                    ]);
+                    program = program.with_demo().with_value("--root", supplies.files());
                 }
                 program = program
                     .with(case.varied.split_whitespace())

@@ -5,8 +5,12 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::Duration;
 
+use nix::libc::linger;
+use nix::sys::socket::{setsockopt, sockopt::Linger};
+
 use crate::failure::{Failure, Verdict, excerpt};
-use crate::{PATIENCE, Reply, request};
+use crate::inside::{Socket, Wait};
+use crate::{PATIENCE, Process, Reply, request};
 
 pub struct Client {
     stream: TcpStream,
@@ -15,6 +19,8 @@ pub struct Client {
     has_reply: bool,
     /// Received and not yet taken as a reply.
     unread: Vec<u8>,
+    /// The server's process, if it can be watched, and how long it may sleep on a request.
+    watch: Option<(Option<Process>, Duration)>,
 }
 
 impl Client {
@@ -24,11 +30,22 @@ impl Client {
             stream.set_nodelay(true)?;
             stream.set_read_timeout(Some(PATIENCE))?;
             stream.set_write_timeout(Some(PATIENCE))?;
-            Ok(Self { stream, sent: Vec::new(), has_reply: false, unread: Vec::new() })
+            Ok(Self { stream, sent: Vec::new(), has_reply: false, unread: Vec::new(), watch: None })
         };
         open().map_err(|error| {
             Failure::new(format_args!("a connection to {address}"), error, "it to be accepted")
         })
+    }
+
+    /// Gives up on a reply once `server` has slept for `limit` without sending a byte.
+    pub(crate) fn watching(self, server: Option<Process>, limit: Duration) -> Self {
+        Self { watch: Some((server, limit)), ..self }
+    }
+
+    /// Hangs up with a reset.
+    pub fn reset(self) -> Verdict {
+        let at_once = linger { l_onoff: 1, l_linger: 0 };
+        Ok(setsockopt(&self.stream, Linger, &at_once).map_err(io::Error::from)?)
     }
 
     pub fn stream(&self) -> &TcpStream {
@@ -70,6 +87,17 @@ impl Client {
 
     /// Reads once. `Ok(false)` is the end of the stream.
     pub fn receive(&mut self, expected: &str) -> Result<bool, Failure> {
+        if let Some((server, limit)) = self.watch {
+            let mut wait = Wait::new(server, limit);
+            while self.socket_is_silent_for(Wait::STEP)? {
+                if wait.is_over() {
+                    let socket = server.and_then(|server| Socket::behind(self, server));
+                    return Err(self
+                        .failure("silence", expected)
+                        .seeing(socket.map(|it| it.to_string())));
+                }
+            }
+        }
         let mut chunk = [0; 64 * 1024];
         match self.stream.read(&mut chunk) {
             Ok(count) => {
@@ -138,11 +166,15 @@ impl Client {
 
     /// Whether the server sends nothing, and does not close, for `time`.
     pub fn is_silent_for(&self, time: Duration) -> Result<bool, Failure> {
+        Ok(self.socket_is_silent_for(time)? && self.unread.is_empty())
+    }
+
+    fn socket_is_silent_for(&self, time: Duration) -> io::Result<bool> {
         self.stream.set_read_timeout(Some(time))?;
         let is_silent =
             self.stream.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
         self.stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(is_silent && self.unread.is_empty())
+        Ok(is_silent)
     }
 
     /// Expects an orderly end: no more bytes, and no reset.

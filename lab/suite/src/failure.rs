@@ -7,11 +7,26 @@ use crate::PATIENCE;
 
 pub type Verdict = Result<(), Failure>;
 
+pub enum Outcome {
+    Passed,
+    Failed(Failure),
+    /// The check was not run, for this reason.
+    Skipped(String),
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        verdict.map_or_else(Self::Failed, |()| Self::Passed)
+    }
+}
+
 #[derive(Clone)]
 pub struct Failure {
     pub sent: String,
     pub got: String,
     pub expected: String,
+    /// What the kernel showed of the server meanwhile. Only observations go here, never guesses.
+    pub seen: Vec<String>,
 }
 
 impl Failure {
@@ -20,7 +35,13 @@ impl Failure {
         got: impl fmt::Display,
         expected: impl fmt::Display,
     ) -> Self {
-        Self { sent: sent.to_string(), got: got.to_string(), expected: expected.to_string() }
+        let (sent, got, expected) = (sent.to_string(), got.to_string(), expected.to_string());
+        Self { sent, got, expected, seen: Vec::new() }
+    }
+
+    pub fn seeing(mut self, facts: impl IntoIterator<Item = String>) -> Self {
+        self.seen.extend(facts);
+        self
     }
 
     pub fn unless(
@@ -39,7 +60,8 @@ impl fmt::Display for Failure {
             formatter,
             "    sent: {}\n     got: {}\nexpected: {}",
             self.sent, self.got, self.expected
-        )
+        )?;
+        self.seen.iter().try_for_each(|fact| write!(formatter, "\n    seen: {fact}"))
     }
 }
 
@@ -71,8 +93,9 @@ pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<
 
 /// The start of `bytes`, made safe to print.
 pub fn excerpt(bytes: &[u8]) -> String {
-    const SHOWN: usize = 300;
-    match bytes.split_at_checked(SHOWN) {
+    // A little of what is not text is enough.
+    let is_text = bytes.iter().take(300).filter(|byte| **byte < b'\t').count() < 4;
+    match bytes.split_at_checked(if is_text { 300 } else { 60 }) {
         Some((start, [_, ..])) => format!("{}… ({} bytes)", start.escape_ascii(), bytes.len()),
         _ if bytes.is_empty() => "nothing".to_owned(),
         _ => bytes.escape_ascii().to_string(),

@@ -7,6 +7,7 @@ mod checks;
 mod client;
 mod failure;
 mod fixture;
+mod inside;
 mod process;
 mod program;
 mod reply;
@@ -16,9 +17,9 @@ use std::time::Duration;
 
 pub use checks::accounts::{log_in, member_page, register};
 pub use checks::all as checks;
-pub use checks::stages::stage;
+pub use checks::stages::{MILESTONES, StageCheck, stage};
 pub use client::Client;
-pub use failure::{Failure, Verdict, eventually};
+pub use failure::{Failure, Outcome, Verdict, eventually};
 pub use fixture::Fixture;
 pub use process::{Process, ThreadUsage};
 pub use program::{Program, Running, raise_descriptor_limit};
@@ -54,6 +55,8 @@ pub enum Feature {
     Accounts,
     /// An idle timeout, which the check waits out.
     Deadlines,
+    /// A demo route that not every server with the others has.
+    Route(&'static str),
     /// The program takes this flag.
     Flag(&'static str),
 }
@@ -63,6 +66,8 @@ pub struct Target<'a> {
     pub address: SocketAddr,
     pub fixture: &'a Fixture,
     pub idle_timeout: Duration,
+    /// Its process, for a check that may watch it, stop it and leave it busy.
+    pub process: Option<Process>,
 }
 
 impl Check {
@@ -73,12 +78,13 @@ impl Check {
             Run::AtAddress(run) => {
                 let seconds = if self.needs.contains(&Feature::Deadlines) { 1 } else { 60 };
                 let program =
-                    program.serving(fixture).with(["--idle-timeout", &seconds.to_string()]);
+                    program.serving(fixture).with_default("--idle-timeout", seconds.to_string());
                 let mut server = program.start()?;
                 run(&Target {
                     address: server.address,
                     fixture,
                     idle_timeout: Duration::from_secs(seconds),
+                    process: None,
                 })?;
                 server.expect_alive()
             }
@@ -88,7 +94,11 @@ impl Check {
 
 impl Target<'_> {
     pub fn connect(&self) -> Result<Client, Failure> {
-        Client::connect(self.address)
+        let client = Client::connect(self.address)?;
+        Ok(match self.process {
+            Some(process) => client.watching(Some(process), inside::ASLEEP_FOR_GOOD),
+            None => client,
+        })
     }
 
     /// Sends `request` on a new connection, and reads one reply.
@@ -107,6 +117,7 @@ impl Target<'_> {
             Feature::Demo => serves("/demo/hello"),
             Feature::Files => serves("/hundred.txt"),
             Feature::Accounts => serves("/account/login"),
+            Feature::Route(path) => self.get(path).is_ok_and(|reply| reply.status != 404),
             Feature::Deadlines => true,
             Feature::Flag(_) => false,
         }

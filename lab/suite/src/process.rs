@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Process(pub u32);
 
@@ -15,7 +18,7 @@ pub struct ThreadUsage {
 }
 
 impl Process {
-    fn path(self, entry: &str) -> PathBuf {
+    pub(crate) fn path(self, entry: &str) -> PathBuf {
         format!("/proc/{}/{entry}", self.0).into()
     }
 
@@ -54,10 +57,20 @@ impl Process {
         Ok(1024 * value.ok_or_else(|| io::Error::other(format!("no {label} in {file}")))?)
     }
 
+    pub fn pid(self) -> Pid {
+        Pid::from_raw(self.0 as i32)
+    }
+
+    /// Signals this process and all its descendants.
+    pub fn signal_all(self, signal: Signal) {
+        self.family().into_iter().for_each(|member| _ = kill(member.pid(), signal));
+    }
+
     /// This process and all its descendants.
     pub fn family(self) -> Vec<Self> {
-        let children = fs::read_to_string(self.path(&format!("task/{}/children", self.0)));
-        let children = children.unwrap_or_default();
+        let tasks = fs::read_dir(self.path("task")).into_iter().flatten().flatten();
+        let children: String =
+            tasks.flat_map(|task| fs::read_to_string(task.path().join("children"))).collect();
         let descendants =
             children.split_whitespace().flat_map(str::parse).flat_map(|id| Self(id).family());
         std::iter::once(self).chain(descendants).collect()

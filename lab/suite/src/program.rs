@@ -1,19 +1,22 @@
 //! Starting a server as a real process, and making sure that it ends.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use tempfile::TempDir;
 
+use crate::failure::excerpt;
+use crate::inside::Wait;
 use crate::{Client, Failure, Feature, Fixture, PATIENCE, Process, Reply, Verdict, eventually};
 
 /// A server's executable and its flags. It must take `--port 0`, and print its URL first.
@@ -23,13 +26,19 @@ pub struct Program {
     flags: Vec<OsString>,
     /// Shell commands, such as `ulimit`, that run in the process before the server does.
     prelude: String,
-    /// What `--help` printed. Every copy of this program shares it, so it is asked for once.
-    help: Arc<OnceLock<String>>,
+    known: Arc<Known>,
+}
+
+/// What a program has told us. Every copy of it shares this, so each question is asked once.
+#[derive(Debug, Default)]
+struct Known {
+    help: OnceLock<String>,
+    routes: Mutex<BTreeMap<&'static str, bool>>,
 }
 
 impl Program {
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), flags: Vec::new(), prelude: String::new(), help: Arc::default() }
+        Self { path: path.into(), flags: Vec::new(), prelude: String::new(), known: Arc::default() }
     }
 
     pub fn with(&self, flags: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -46,6 +55,15 @@ impl Program {
         self.with([flag.as_ref(), value.as_ref()])
     }
 
+    /// Adds `flag`, in place of any value that it was given before.
+    pub fn with_value(&self, flag: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut program = self.clone();
+        if let Some(at) = program.flags.iter().position(|given| given == flag) {
+            program.flags.drain(at..program.flags.len().min(at + 2));
+        }
+        program.with([flag.as_ref(), value.as_ref()])
+    }
+
     pub fn is_given(&self, flag: &str) -> bool {
         self.flags.iter().any(|given| given.to_string_lossy().split('=').next() == Some(flag))
     }
@@ -54,37 +72,78 @@ impl Program {
         Self { prelude: format!("{}{shell_commands}\n", self.prelude), ..self.clone() }
     }
 
+    /// Serves the demo routes, and the fixture's files if it can serve files.
     pub fn serving(&self, fixture: &Fixture) -> Self {
-        self.with(["--demo".as_ref(), "--root".as_ref(), fixture.root.as_os_str()])
+        self.with_demo().with_default("--root", &fixture.root)
     }
 
-    /// Judges by what `--help` lists.
+    /// A program that does not take `--demo` always serves those routes.
+    pub fn with_demo(&self) -> Self {
+        let is_needed = self.has(Feature::Flag("--demo")) && !self.is_given("--demo");
+        self.with(is_needed.then_some("--demo"))
+    }
+
+    /// Judges a flag by what `--help` lists, and a route by asking a server for it.
     pub fn has(&self, feature: Feature) -> bool {
-        let flag = match feature {
-            Feature::Demo => "--demo",
-            Feature::Files => "--root",
-            Feature::Accounts => "--db",
-            Feature::Deadlines => "--idle-timeout",
-            Feature::Flag(flag) => flag,
-        };
-        let help = self.help.get_or_init(|| {
-            let output = Command::new(&self.path).arg("--help").output();
-            String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default())
-                .into_owned()
+        match feature {
+            Feature::Flag(flag) => self.lists(flag),
+            Feature::Files => self.lists("--root"),
+            Feature::Deadlines => self.lists("--idle-timeout"),
+            Feature::Demo => self.lists("--demo") || self.routes("/demo/hello"),
+            Feature::Accounts => self.lists("--db") && self.routes("/account/login"),
+            Feature::Route(path) => self.routes(path),
+        }
+    }
+
+    fn lists(&self, flag: &str) -> bool {
+        let help = self.known.help.get_or_init(|| self.help().unwrap_or_default());
+        // Elsewhere in a line, a flag may be part of another's description.
+        let lists_flags = |line: &&str| line.to_lowercase().starts_with("usage");
+        let in_usage =
+            help.lines().filter(lists_flags).flat_map(|line| line.split([' ', '[', ']']));
+        let leading = help.lines().flat_map(|line| {
+            line.split([' ', '\t', ','])
+                .filter(|word| !word.is_empty())
+                .take_while(|word| word.starts_with('-'))
         });
-        help.lines().any(|line| line.split_whitespace().next() == Some(flag))
+        in_usage.chain(leading).any(|word| word.split('=').next() == Some(flag))
+    }
+
+    /// A program that has no `--help` may well start serving instead, so the wait has an end.
+    fn help(&self) -> io::Result<String> {
+        let asked = Self::new(&self.path).after("exec >&2").with(["--help"]);
+        let mut run = asked.spawn_as_given(([127, 0, 0, 1], 0).into())?;
+        let mut wait = Wait::new(Some(run.process()), Duration::from_secs(1));
+        while run.child.try_wait()?.is_none() && !wait.is_over() {
+            thread::sleep(Duration::from_millis(2));
+        }
+        Ok(run.errors())
+    }
+
+    /// A program that cannot be asked gets the benefit of the doubt, so that its checks fail and say why.
+    fn routes(&self, path: &'static str) -> bool {
+        let ask = || {
+            Self { flags: Vec::new(), prelude: String::new(), ..self.clone() }.start()?.get(path)
+        };
+        let mut routes = self.known.routes.lock().expect("nothing panics with it locked");
+        *routes.entry(path).or_insert_with(|| !ask().is_ok_and(|reply| reply.status == 404))
     }
 
     /// Starts the server in a new, empty folder, and waits until it is listening.
     pub fn start(&self) -> Result<Running, Failure> {
         let mut server = self.spawn()?;
         let line = server.first_line();
-        let address = line
-            .split_once("http://")
-            .and_then(|(_, rest)| rest.split(['/', ' ', '\n']).next()?.parse().ok());
-        let got = || format!("{line:?}, and on standard error: {}", server.errors());
-        server.address = address
-            .ok_or_else(|| Failure::new(self, got(), "a first line with the server's URL"))?;
+        server.address = announced_address(&line).ok_or_else(|| {
+            let expected =
+                "a first line with the URL that it listens on, such as http://127.0.0.1:40123";
+            Failure::new(self, excerpt(line.as_bytes()), expected).seeing(server.troubles())
+        })?;
+        // A server that prints as it works must not stall, unless that is what is being tried.
+        if !self.flags.iter().any(|flag| flag == "-")
+            && let Some(mut output) = server.output.take()
+        {
+            thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+        }
         Ok(server)
     }
 
@@ -135,6 +194,16 @@ impl Program {
     }
 }
 
+/// Only ever an address on this machine, since load will be sent to it.
+fn announced_address(line: &str) -> Option<SocketAddr> {
+    let rest = line.split_once("http://")?.1.replacen("localhost", "127.0.0.1", 1);
+    let rest = rest.replacen("0.0.0.0", "127.0.0.1", 1);
+    let word =
+        rest.split(|letter: char| !letter.is_ascii_digit() && !".:[]".contains(letter)).next()?;
+    let address: SocketAddr = word.trim_end_matches(['.', ':', ']']).parse().ok()?;
+    (address.ip().is_loopback() && address.port() != 0).then_some(address)
+}
+
 impl std::fmt::Display for Program {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} {}", self.path.display(), self.flags.join(" ".as_ref()).display())
@@ -145,7 +214,7 @@ impl std::fmt::Display for Program {
 pub struct Running {
     pub address: SocketAddr,
     child: Child,
-    /// Kept open and unread, so that a server which writes more finds a slow reader.
+    /// Kept open and unread for a server that was told to log to it, which so finds a slow reader.
     output: Option<BufReader<ChildStdout>>,
     folder: TempDir,
 }
@@ -157,7 +226,7 @@ impl Running {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
             let mut line = String::new();
-            let _ = output.read_line(&mut line);
+            let _ = output.by_ref().take(4096).read_line(&mut line);
             sender.send((line, Some(output)))
         });
         let line;
@@ -174,9 +243,39 @@ impl Running {
         self.folder.path()
     }
 
-    /// What it has written to standard error.
+    /// What it has written to standard error, or the last mebibyte of that.
     pub fn errors(&self) -> String {
-        fs::read_to_string(self.folder().join("errors")).unwrap_or_default()
+        let read = || -> io::Result<_> {
+            let (mut file, mut bytes) = (File::open(self.folder().join("errors"))?, Vec::new());
+            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1 << 20)))?;
+            file.take(1 << 20).read_to_end(&mut bytes)?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        read().unwrap_or_default()
+    }
+
+    /// Its end and its first panic, if it has had either.
+    pub fn troubles(&mut self) -> Vec<String> {
+        // A process closes its sockets and pipes a moment before it can be waited for.
+        self.process().settle();
+        let (errors, end) = (self.errors(), self.child.try_wait().ok().flatten());
+        let lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
+        let panic = lines.iter().position(|line| line.contains("panicked at"));
+        let said = match panic {
+            Some(at) => &lines[at..lines.len().min(at + 2)],
+            None if end.is_some() => &lines[lines.len().saturating_sub(4)..],
+            None => &[],
+        };
+        let said = said.iter().map(|line| {
+            let shown: String =
+                line.chars().filter(|letter| !letter.is_control()).take(300).collect();
+            format!("on standard error: {shown}")
+        });
+        end.map(|status| format!("the server ended ({status})")).into_iter().chain(said).collect()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
     }
 
     pub fn connect(&self) -> Result<Client, Failure> {
@@ -209,7 +308,7 @@ impl Running {
     }
 
     pub fn signal(&self, signal: Signal) -> io::Result<()> {
-        Ok(kill(Pid::from_raw(self.child.id() as i32), signal)?)
+        Ok(kill(self.process().pid(), signal)?)
     }
 
     pub fn expect_alive(&mut self) -> Verdict {
@@ -253,9 +352,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         // Once a child has been waited for, its number may belong to a stranger.
         if let Ok(None) = self.child.try_wait() {
-            for Process(id) in self.process().family() {
-                let _ = kill(Pid::from_raw(id as i32), Signal::SIGKILL);
-            }
+            self.process().signal_all(Signal::SIGKILL);
             let _ = self.child.wait();
         }
     }
@@ -266,4 +363,21 @@ pub fn raise_descriptor_limit() -> io::Result<u64> {
     let (_, ceiling) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, ceiling, ceiling)?;
     Ok(ceiling)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::announced_address;
+
+    #[test]
+    fn a_url_is_found_among_words_and_only_on_this_machine() {
+        for line in
+            ["http://127.0.0.1:81\r\n", "Up (http://localhost:81/).", "at http://0.0.0.0:81."]
+        {
+            assert_eq!(announced_address(line), Some(([127, 0, 0, 1], 81).into()), "{line}");
+        }
+        for line in ["", "127.0.0.1:81", "http://127.0.0.1:0", "http://192.0.2.1:81"] {
+            assert_eq!(announced_address(line), None, "{line}");
+        }
+    }
 }

@@ -24,8 +24,8 @@ pub fn all() -> Vec<Check> {
             one_of_fifty_rivals_gets_the_name: [Accounts],
         ),
         &checks!("step5.md", WithProgram:
-            one_connection_serves_many_registrations: [Flag("--db-pool")],
-            accounts_work_without_a_pool: [Flag("--db-pool")],
+            one_connection_serves_many_registrations: [Accounts, Flag("--db-pool")],
+            accounts_work_without_a_pool: [Accounts, Flag("--db-pool")],
             the_database_is_never_served: [Accounts, Files],
         ),
     ]

@@ -19,7 +19,7 @@ pub fn all() -> Vec<Check> {
             a_burst_of_connections_is_answered: [Demo],
         ),
         &checks!("step3.md", WithProgram:
-            silent_clients_hold_no_worker: [Demo, Flag("--queue")],
+            silent_clients_hold_no_worker: [Demo, Flag("--workers")],
             a_full_queue_refuses: [Demo, Flag("--queue")],
             a_full_queue_still_finishes_a_reply: [Demo, Files, Flag("--queue")],
         ),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 
 use super::{HELLO, at_once, begin_sleep, say_hello};
-use crate::Feature::{Demo, Files, Flag};
+use crate::Feature::{Demo, Files, Flag, Route};
 use crate::{Check, Client, Failure, Fixture, Program, Running, Verdict, request};
 
 pub fn all() -> Vec<Check> {
@@ -20,7 +20,7 @@ pub fn all() -> Vec<Check> {
         a_stop_gives_up_after_nine_seconds: [Files],
         a_second_signal_stops_at_once: [Files],
         the_log_has_every_request_in_order: [Demo, Flag("--access-log")],
-        a_stuck_log_delays_no_request: [Demo, Flag("--access-log")],
+        a_stuck_log_delays_no_request: [Demo, Flag("--access-log"), Route("/demo/stats")],
     )
     .into()
 }

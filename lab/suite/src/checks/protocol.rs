@@ -3,7 +3,7 @@
 use nix::sys::socket::{setsockopt, sockopt::RcvBuf};
 
 use super::{HELLO, expect_rejection, pause, say_hello};
-use crate::Feature::{Demo, Files};
+use crate::Feature::{Demo, Files, Route};
 use crate::{Check, Fixture, Target, Verdict, post, request};
 
 pub fn all() -> Vec<Check> {
@@ -18,8 +18,8 @@ pub fn all() -> Vec<Check> {
         head_has_the_fields_of_get_and_no_body: [Demo, Files],
         every_reply_has_a_date_and_a_length: [Demo],
         a_browser_sized_head_is_accepted: [Demo],
-        a_panic_costs_one_request: [Demo],
-        slow_routes_check_their_argument: [Demo],
+        a_panic_costs_one_request: [Demo, Route("/demo/panic")],
+        slow_routes_check_their_argument: [Demo, Route("/demo/burn")],
     )
     .into()
 }

@@ -1,0 +1,180 @@
+//! Milestone 3: waiting costs no thread and no CPU, and no event is lost.
+
+use std::io::Write;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use nix::libc;
+
+use super::scene::{
+    FAST, LARGE_BODY, SLOW, WORKERS, during, expect_no_spin, is_answered, several, wanting,
+};
+use super::{StageCheck, own, shared};
+use crate::checks::{HELLO, say_hello};
+use crate::inside::Socket;
+use crate::inside::tracer::{Call, Then, trace};
+use crate::{Client, Failure, Fixture, Process, Target, Verdict, request};
+
+pub fn checks() -> Vec<StageCheck> {
+    vec![
+        own!(Inside, a_quiet_connection_waits_in_epoll),
+        shared("silent_clients_do_not_delay_another"),
+        shared("a_burst_of_connections_is_answered"),
+        own!(Inside, connections_that_arrive_together_are_all_accepted),
+        own!(Socket, clients_that_do_not_read_hold_no_worker),
+        own!(Inside, quiet_connections_cost_no_cpu),
+        own!(Inside, a_stalled_reply_costs_no_cpu),
+        own!(Inside, a_connection_that_is_being_served_is_not_reported_again),
+        own!(Traced, no_event_is_lost),
+        own!(Traced, no_reply_waits_for_a_tick),
+        own!(Inside, a_reply_never_reaches_another_client),
+    ]
+}
+
+/// Clients that have each had a reply, and stay connected.
+pub fn greeted(target: &Target, count: usize) -> Result<Vec<Client>, Failure> {
+    several(count, || {
+        let mut client = target.connect()?;
+        say_hello(&mut client).map(|()| client)
+    })
+}
+
+fn a_quiet_connection_waits_in_epoll(target: &Target, server: Process) -> Verdict {
+    let client = greeted(target, 1)?.remove(0);
+    target.soon(|| {
+        let is_watched = Socket::behind(&client, server).and_then(|it| it.registration()).is_some();
+        Failure::unless(
+            is_watched,
+            "a hello, on a connection that stays open",
+            "its socket in no epoll",
+            "epoll to wait for it",
+        )
+    })
+}
+
+fn connections_that_arrive_together_are_all_accepted(target: &Target, server: Process) -> Verdict {
+    let clients = server.while_stopped(|| several(40, || target.begin("/demo/hello")))?;
+    (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_ok(HELLO))).map_err(
+        during(
+            "40 connections while the server was stopped, so that one event stands for them all",
+        ),
+    )
+}
+
+fn clients_that_do_not_read_hold_no_worker(target: &Target) -> Verdict {
+    let attempt = || {
+        let stalled = several(WORKERS, || target.begin_download())?;
+        target.get(FAST)?.expect_status(200)?;
+        let body = Fixture::pattern(LARGE_BODY);
+        stalled.into_iter().try_for_each(|mut client| client.reply()?.expect_ok(&body))
+    };
+    attempt().map_err(during(
+        "8 clients that stop reading a reply of 8 MiB, a fast request, and then the 8 read on",
+    ))
+}
+
+fn quiet_connections_cost_no_cpu(target: &Target, server: Process) -> Verdict {
+    let mut clients = greeted(target, 3)?;
+    clients.extend(several(3, || target.connect())?);
+    clients[0].send("GET /demo/hel")?;
+    expect_no_spin(server, "6 connections that stay open and say no more", &clients)
+}
+
+fn a_stalled_reply_costs_no_cpu(target: &Target, server: Process) -> Verdict {
+    let mut client = target.begin_download()?;
+    client.send(request("GET /demo/hello", &[]))?;
+    expect_no_spin(server, "a request for 8 MiB that is not read, and another behind it", &[client])
+}
+
+fn a_connection_that_is_being_served_is_not_reported_again(
+    target: &Target,
+    server: Process,
+) -> Verdict {
+    let mut clients = target.occupy(1, SLOW)?;
+    clients[0].send(request("GET /demo/hello", &[]))?;
+    let scene = "a slow request, and a second on the same connection while a worker has the first";
+    expect_no_spin(server, scene, &clients)?;
+    if is_answered(&clients[0]) {
+        let first = clients[0].reply()?;
+        first
+            .expect(first.body != HELLO.as_bytes(), "the slow reply first")
+            .map_err(during(scene))?;
+    }
+    let clients = target.occupy(1, SLOW)?;
+    clients[0].half_close()?;
+    expect_no_spin(server, "a slow request, and a half close while a worker has it", &clients)?;
+    target.occupy(1, SLOW)?.remove(0).reset()?;
+    expect_no_spin(server, "a slow request, and a reset while a worker has it", &[])
+}
+
+/// Whenever a thread arms a socket, the socket is ready at once and the thread loses its core.
+fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
+    let client = target.hurried(target.connect()?);
+    let text = request(&format!("GET {FAST}"), &[]).repeat(2);
+    let (stream, pieces) = (client.stream().try_clone()?, Mutex::new(text.as_bytes().chunks(12)));
+    let send_a_piece = || {
+        let mut pieces = pieces.lock().expect("nothing panics with it locked");
+        pieces.next().is_some_and(|piece| (&stream).write_all(piece).is_ok())
+    };
+    let decide = |call: &Call| match call.number {
+        libc::SYS_epoll_ctl => {
+            send_a_piece();
+            Then::GoLast
+        }
+        _ => Then::Go,
+    };
+    let scene = |mut client: Client| {
+        while send_a_piece() {
+            server.settle();
+        }
+        several(2, || client.reply()?.expect_status(200)).map(drop)
+    };
+    trace(server, decide, || scene(client))
+        .map_err(during(
+            "two requests in pieces, with each thread held up just after it arms a socket",
+        ))
+        .map_err(wanting(
+            "a connection must be where the loop will look for it before its event can come",
+        ))
+}
+
+/// A loop's timeout hides a wake-up that is missing or comes too soon: the reply is only late.
+fn no_reply_waits_for_a_tick(target: &Target, server: Process) -> Verdict {
+    let decide = |call: &Call| match call.number {
+        // To an eventfd, a pipe or a socket pair, which is how one thread wakes another's epoll.
+        libc::SYS_write | libc::SYS_sendto => Then::GoLast,
+        _ => Then::Go,
+    };
+    let mut client = target.connect()?;
+    let is_late = || {
+        client.send(request(&format!("GET {FAST}"), &[]))?;
+        server.settle();
+        let is_late =
+            server.is_settled_but_for(&[]) && client.is_silent_for(Duration::from_millis(5))?;
+        client.reply().map(|_| is_late)
+    };
+    let late = trace(server, decide, || several(8, is_late))?.into_iter().filter(|&is| is).count();
+    Failure::unless(
+        late < 4,
+        "8 fast requests, with each thread held up just after it wakes another",
+        format_args!("every thread asleep, {late} times, with the reply still to be sent"),
+        "the loop to be woken for a reply, and only once the reply is there",
+    )
+}
+
+fn a_reply_never_reaches_another_client(target: &Target, server: Process) -> Verdict {
+    let gone = target.occupy(6, "/demo/sleep?ms=800")?;
+    gone.into_iter().try_for_each(Client::reset)?;
+    server.settle();
+    // These get the descriptors, and any slots, that the server has just freed.
+    let began = Instant::now();
+    let mut newcomers = target.occupy(6, "/demo/sleep?ms=2000")?;
+    newcomers.extend(several(2, || target.connect())?);
+    std::thread::sleep(Duration::from_millis(1200));
+    Failure::unless(
+        !newcomers.iter().any(is_answered) || began.elapsed() >= Duration::from_secs(2),
+        "6 requests of 0.8 s whose clients reset, then new clients that ask for 2 s or for nothing",
+        "a reply or a close for a new client, before 2 s had passed",
+        "the result for a client that has gone to be dropped",
+    )
+}
