@@ -11,7 +11,6 @@ use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, ValueEnum};
 
-use crate::db::{Database, Lender, Location, Slot};
 use crate::net::{Server, Trigger};
 use crate::observe::{self, access_log, trace};
 use crate::pool::{CondvarPool, Job, Pool, SemaphorePool};
@@ -209,32 +208,15 @@ impl LoopFlags {
     }
 }
 
+/// Which database to use, and how many connections to keep.
 #[derive(Args)]
 pub struct DatabaseFlags {
     /// sqlite:PATH, or mysql://USER:PASSWORD@HOST:PORT/DATABASE
     // Plain text, checked later: clap would quote a bad value, password and all.
-    #[arg(long, value_name = "URL", env = "STEPWISE_DB", hide_env_values = true)]
+    #[arg(long = "db", value_name = "URL", env = "STEPWISE_DB", hide_env_values = true)]
     #[arg(default_value = "sqlite:.stepwise/accounts.db")]
-    db: String,
+    pub url: String,
     /// Database connections to keep open; 0 connects for each request
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = within(0..=1024))]
-    db_pool: usize,
-}
-
-impl DatabaseFlags {
-    /// Opens the database and adds the routes that need it.
-    pub fn attach(&self, site: Site) -> anyhow::Result<Site> {
-        self.attach_with(site, crate::db::Pool::new)
-    }
-
-    /// Like [`attach`](Self::attach), with a connection pool of the caller's making.
-    pub fn attach_with<L: Lender<Slot> + 'static>(
-        &self,
-        site: Site,
-        make_pool: impl FnOnce(Vec<Slot>) -> L,
-    ) -> anyhow::Result<Site> {
-        let location = Location::parse(&self.db)?;
-        let database = Database::open(location.connector()?, self.db_pool, make_pool)?;
-        Ok(site.with_database(database, location.files()?))
-    }
+    #[arg(long = "db-pool", value_name = "N", default_value_t = 8, value_parser = within(0..=1024))]
+    pub pool_size: usize,
 }

@@ -9,7 +9,7 @@
 //! | [`db`] | the connection pool and the databases behind it |
 //! | [`net`] | sockets, epoll, deadlines and signals |
 //! | [`http`] | bytes to requests and responses to bytes, with no I/O |
-//! | [`sync`] | the semaphore |
+//! | [`sync`] | the semaphore, and a pool of any resource |
 //! | [`observe`] | counters, the trace and the access log |
 
 pub mod cli;

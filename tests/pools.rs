@@ -3,10 +3,10 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use stepwise::db;
 use stepwise::pool::{
     BatchPool, CondvarPool, Pool, RelayPool, SemaphorePool, SpinPool, ThreadPerJob,
 };
+use stepwise::sync::{Exhausted, ResourcePool};
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -37,18 +37,18 @@ fn a_worker_survives_a_panic() {
 
 #[test]
 fn a_wait_that_times_out_takes_nothing() {
-    let (pool, briefly) = (db::Pool::new(vec!["only"]), Duration::from_millis(5));
+    let (pool, briefly) = (ResourcePool::new(vec!["only"]), Duration::from_millis(5));
     let held = pool.borrow(briefly).unwrap();
-    assert_eq!(pool.borrow(briefly).err(), Some(db::Exhausted));
+    assert_eq!(pool.borrow(briefly).err(), Some(Exhausted));
     drop(held);
     let held = pool.borrow(briefly).unwrap();
     assert_eq!(*held, "only");
-    assert_eq!(pool.borrow(briefly).err(), Some(db::Exhausted));
+    assert_eq!(pool.borrow(briefly).err(), Some(Exhausted));
 }
 
 #[test]
 fn a_guard_returns_its_connection_during_a_panic() {
-    let pool = db::Pool::new(vec!["only"]);
+    let pool = ResourcePool::new(vec!["only"]);
     let borrower = || {
         let _held = pool.borrow(Duration::ZERO).unwrap();
         panic!("on purpose");

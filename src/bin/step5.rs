@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use stepwise::cli::{self, Model};
+use stepwise::db::DbPool;
 use stepwise::engine::{proactor, reactor};
 use stepwise::site::About;
 
@@ -33,7 +34,8 @@ fn main() -> ExitCode {
     cli::run(|flags: Flags| {
         let server = flags.server.start()?;
         let site = flags.site.build(flags.model.describe(ABOUT))?;
-        let site = flags.database.attach(site)?;
+        let database = DbPool::new(&flags.database.url, flags.database.pool_size)?;
+        let site = site.with_database(database)?;
         match flags.model {
             Model::Proactor => proactor::run(server, site, flags.pool.start()?)?,
             Model::Reactor => reactor::run(server, site, flags.pool.start()?)?,

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use stepwise::cli;
+use stepwise::db::DbPool;
 use stepwise::engine::uring;
 use stepwise::pool::RelayPool;
 use stepwise::site::About;
@@ -31,7 +32,9 @@ struct Flags {
 fn main() -> ExitCode {
     cli::run(|flags: Flags| {
         let server = flags.server.start()?;
-        let site = flags.database.attach(flags.site.build(ABOUT)?)?;
+        let site = flags.site.build(ABOUT)?;
+        let database = DbPool::new(&flags.database.url, flags.database.pool_size)?;
+        let site = site.with_database(database)?;
         let pool = flags.pool.start(RelayPool::new)?;
         uring::run(server, site, pool, flags.loops.count())
     })

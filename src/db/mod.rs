@@ -1,23 +1,29 @@
 //! Databases, and the pool that lends out connections to them.
 //!
-//! [`Pool`] knows nothing about databases. [`Database`] puts connections in it and replaces
-//! those that break. [`Connection`] is the little that SQLite and MySQL must have in common.
+//! Start at [`DbPool`]. It keeps connections in a [`ResourcePool`](crate::sync::ResourcePool) and
+//! replaces those that break. [`DbConnection`] is the little that SQLite and MySQL have in common.
 
 mod connection;
-mod database;
+mod error;
+mod guard;
 mod healing;
 mod location;
 #[cfg(feature = "mysql")]
 mod mysql;
+mod pinned;
 mod pool;
+mod row;
 pub mod schema;
 mod sqlite;
 
-pub use connection::{Connection, Connector, DbError, Dialect, Value};
-pub use database::Database;
+pub use connection::{Connector, DbConnection, Dialect, Value};
+pub use error::DbError;
+pub use guard::DbGuard;
 pub use healing::Slot;
-pub use location::Location;
-pub use pool::{Exhausted, Guard, Lender, Pool};
+pub(crate) use pinned::PinnedFile;
+pub use pool::{DbPool, SlotGuard, SlotPool};
+pub use row::{Cell, MAX_RESULT_BYTES, Row};
+pub use schema::Table;
 
 /// The longest that any one of waiting for the pool, connecting and querying may take.
-pub const PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
+pub const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);

@@ -1,85 +1,104 @@
-//! A pool of things that are costly to make: made ahead, borrowed, and returned by a guard.
+//! The database as a handler sees it: a pool to borrow a connection from.
 
-use std::ops::{Deref, DerefMut};
-use std::time::Duration;
+use std::ops::DerefMut;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use crate::sync::{Mutex, Semaphore};
+use anyhow::Context;
 
-// ANCHOR: pool
-/// The semaphore counts the connections and the mutex guards the list. There are never more
-/// permits than idle connections, so whoever gets a permit finds a connection.
-///
-/// Dropping the pool closes them all. No guard can outlive it: each one borrows the pool.
-pub struct Pool<C> {
-    idle: Mutex<Vec<C>>,
-    available: Semaphore,
+use super::healing::Healer;
+use super::{DbError, DbGuard, Slot, Table, location, schema};
+use crate::observe::COUNTERS;
+use crate::sync::{Exhausted, ResourcePool};
+
+/// Connections to one database, shared by every worker.
+pub struct DbPool {
+    slots: Box<dyn SlotPool>,
+    healer: Arc<Healer>,
+    size: usize,
 }
 
-/// No connection came back in time.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Exhausted;
-// ANCHOR_END: pool
-
-impl<C> Pool<C> {
-    // ANCHOR: borrow
-    pub fn new(connections: Vec<C>) -> Self {
-        Self { available: Semaphore::new(connections.len()), idle: Mutex::new(connections) }
+impl DbPool {
+    /// Checks the schema of the database at `url`, and opens `size` connections to it.
+    /// With a size of 0 nothing is kept, and each borrower connects.
+    pub fn new(url: &str, size: usize) -> anyhow::Result<Self> {
+        Self::on(url, size, ResourcePool::new)
     }
 
-    /// Waits up to `patience` for a connection.
-    pub fn borrow(&self, patience: Duration) -> Result<Guard<'_, C>, Exhausted> {
-        if !self.available.wait_for(patience) {
-            return Err(Exhausted);
+    /// Like [`new`](Self::new), with something else in the place of the [`ResourcePool`].
+    pub fn on<P: SlotPool + 'static>(
+        url: &str,
+        size: usize,
+        make_pool: impl FnOnce(Vec<Slot>) -> P,
+    ) -> anyhow::Result<Self> {
+        let connector = location::connector(url)?;
+        let failure = format!("cannot use the database {connector} (choose another with --db)");
+        schema::prepare(&*connector).context(failure.clone())?;
+        let healer = Healer::new(connector);
+        let slots: Result<_, _> = (0..size).map(|_| healer.filled_slot()).collect();
+        let slots = slots.context(failure)?;
+        let slots = if size == 0 { Box::new(NoPool) as _ } else { Box::new(make_pool(slots)) as _ };
+        Ok(Self { slots, healer, size })
+    }
+
+    /// Creates a table of your own, unless it exists. Call this before the server starts.
+    pub fn create_table(&self, table: &Table) -> anyhow::Result<()> {
+        schema::create(self.healer.connector(), table)
+            .with_context(|| format!("cannot create the table {}", table.name))
+    }
+
+    /// How many connections it keeps.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The file that holds the data, which must never be served.
+    pub fn file(&self) -> Option<&Path> {
+        self.healer.connector().file()
+    }
+
+    // ANCHOR: borrow
+    /// Waits up to `timeout` for a connection. Drop it soon: others are waiting.
+    pub fn borrow(&self, timeout: Duration) -> Result<DbGuard<'_>, DbError> {
+        let asked = Instant::now();
+        // Slots that cannot be filled are held meanwhile, or we would be lent the same one again.
+        let mut unfilled = Vec::new();
+        loop {
+            self.healer.check_reachable()?;
+            let slot = self.slots.borrow(timeout.saturating_sub(asked.elapsed()));
+            let mut slot = slot.inspect_err(|_| _ = COUNTERS.database_timeouts.add(1))?;
+            let lent = Instant::now();
+            match self.healer.repair(&mut slot, lent) {
+                Ok(()) => return Ok(DbGuard::new(slot, &self.healer, lent - asked)),
+                Err(DbError::Refused(_)) if self.size > 0 => unfilled.push(slot),
+                Err(error) => return Err(error),
+            }
         }
-        // The one returned last is lent first: its caches are the warmest.
-        let connection = self.idle.lock().unwrap().pop().expect("a permit stands for a connection");
-        Ok(Guard { pool: self, connection: Some(connection) })
     }
     // ANCHOR_END: borrow
 }
 
-// ANCHOR: guard
-/// A borrowed connection. It goes back when the guard is dropped, whether the borrower
-/// finishes, returns early or panics.
-#[must_use = "the connection goes back as soon as this is dropped"]
-pub struct Guard<'pool, C> {
-    pool: &'pool Pool<C>,
-    /// Present until `drop`, which has only `&mut self` and so needs something to leave behind.
-    connection: Option<C>,
+/// A borrowed [`Slot`], which goes back when this is dropped.
+pub type SlotGuard<'pool> = Box<dyn DerefMut<Target = Slot> + 'pool>;
+
+/// All that a [`DbPool`] asks of the pool inside it, so that a reader's own can go there.
+pub trait SlotPool: Send + Sync {
+    /// Waits up to `timeout` for a slot that nobody else has.
+    fn borrow(&self, timeout: Duration) -> Result<SlotGuard<'_>, Exhausted>;
 }
 
-impl<C> Drop for Guard<'_, C> {
-    fn drop(&mut self) {
-        // First the connection, then the permit that promises it.
-        self.pool.idle.lock().unwrap().extend(self.connection.take());
-        self.pool.available.post();
+impl SlotPool for ResourcePool<Slot> {
+    fn borrow(&self, timeout: Duration) -> Result<SlotGuard<'_>, Exhausted> {
+        Ok(Box::new(ResourcePool::borrow(self, timeout)?))
     }
 }
 
-impl<C> Deref for Guard<'_, C> {
-    type Target = C;
+/// `--db-pool 0`: every borrower gets a new, empty slot.
+struct NoPool;
 
-    fn deref(&self) -> &C {
-        self.connection.as_ref().expect("present until drop")
-    }
-}
-
-impl<C> DerefMut for Guard<'_, C> {
-    fn deref_mut(&mut self) -> &mut C {
-        self.connection.as_mut().expect("present until drop")
-    }
-}
-// ANCHOR_END: guard
-
-/// All that the server asks of a pool, so that a reader's own can take this one's place.
-pub trait Lender<C>: Send + Sync {
-    /// Calls `task` once, with a connection that nobody else has.
-    fn lend(&self, patience: Duration, task: &mut dyn FnMut(&mut C)) -> Result<(), Exhausted>;
-}
-
-impl<C: Send> Lender<C> for Pool<C> {
-    fn lend(&self, patience: Duration, task: &mut dyn FnMut(&mut C)) -> Result<(), Exhausted> {
-        task(&mut *self.borrow(patience)?);
-        Ok(())
+impl SlotPool for NoPool {
+    fn borrow(&self, _: Duration) -> Result<SlotGuard<'_>, Exhausted> {
+        Ok(Box::new(Box::<Slot>::default()))
     }
 }

@@ -4,13 +4,16 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use super::resource::{Resource, version_of};
+use super::media_type::content_type;
+use super::resource::{Resource, Version, version_of};
 use super::{About, not_found};
 use crate::http::{Body, Request, Response};
 
+/// Each file's path, description and content.
 pub struct BuiltIn(Vec<(&'static str, Resource, Bytes)>);
 
 impl BuiltIn {
+    /// Fills the front page in from `about`.
     pub fn new(about: About) -> Self {
         let front_page = include_str!("pages/index.html")
             .replace("{name}", about.name)
@@ -22,11 +25,13 @@ impl BuiltIn {
             ("/live.js", include_str!("pages/live.js").into()),
         ];
         let resource = |(path, content): (&'static str, Bytes)| {
-            (path, Resource::new(Path::new(path), version_of(&content), None), content)
+            let version = Version::Exact(version_of(&content));
+            (path, Resource::new(&content_type(Path::new(path), &content), version, None), content)
         };
         Self(files.map(resource).into())
     }
 
+    /// The file that `request` names, or 404.
     pub fn respond(&self, request: &Request) -> Response {
         let wanted = if request.path == "/" { "/index.html" } else { request.path };
         let found = self.0.iter().find(|(path, ..)| *path == wanted);

@@ -7,23 +7,27 @@ use std::time::Duration;
 
 use nix::time::ClockId;
 
-use super::{About, Allow, database_trouble, stats};
-use crate::db::{Database, schema};
+use super::{About, Allow, stats};
+use crate::db::{DbError, DbPool, TIMEOUT, schema};
 use crate::http::{Body, Reply, Request, Response, Status};
 
 const LONGEST: Duration = Duration::from_secs(5);
 
+/// The routes under `/demo`.
 pub struct Demo {
     about: About,
-    pub database: Option<Arc<Database>>,
+    /// Without one there is no `/demo/query`.
+    pub pool: Option<Arc<DbPool>>,
 }
 
 impl Demo {
+    /// `about` goes into the stats.
     pub fn new(about: About) -> Self {
-        Self { about, database: None }
+        Self { about, pool: None }
     }
 
     // ANCHOR: route
+    /// `None` if the path is not one of these.
     pub fn route(&self, request: &Request) -> Option<Reply> {
         let get = |answer: &dyn Fn() -> Reply| Allow::Get.only(request, answer);
         Some(match request.path.strip_prefix("/demo/")? {
@@ -32,14 +36,15 @@ impl Demo {
             "sleep" => get(&|| later(request, MILLISECONDS, sleep)),
             "burn" => get(&|| later(request, MICROSECONDS, burn)),
             "query" => {
-                let database = self.database.as_ref()?;
+                let pool = self.pool.as_ref()?;
                 get(&|| {
-                    let database = Arc::clone(database);
-                    later(request, MILLISECONDS, move |time| query(&database, time))
+                    let pool = Arc::clone(pool);
+                    let work = move |time| query(&pool, time).unwrap_or_else(Response::from);
+                    later(request, MILLISECONDS, work)
                 })
             }
             "panic" => get(&|| Reply::later(|| panic!("/demo/panic was asked to"))),
-            "stats" => get(&|| stats::report(self.about, self.database.as_deref()).into()),
+            "stats" => get(&|| stats::report(self.about, self.pool.as_deref()).into()),
             _ => return None,
         })
     }
@@ -95,15 +100,11 @@ fn burn(time: Duration) -> Response {
 
 // ANCHOR: query
 /// Reads a row, then keeps the connection for `time`, as a slow query would.
-fn query(database: &Database, time: Duration) -> Response {
-    let row = database.with(|connection| {
-        let row = connection.query(schema::READ_VERSION, &[])?;
-        thread::sleep(time);
-        Ok(row.unwrap_or_default())
-    });
-    match row {
-        Ok(version) => Response::text(Status::Ok, format!("The schema is version {version}.\n")),
-        Err(error) => database_trouble(&error),
-    }
-}
+fn query(pool: &DbPool, time: Duration) -> Result<Response, DbError> {
+    let mut connection = pool.borrow(TIMEOUT)?;
+    let row = connection.query_row(schema::READ_VERSION, &[])?;
+    thread::sleep(time);
+    let version = row.map_or(Ok(0), |row| row.integer(0))?;
+    Ok(Response::text(Status::Ok, format!("The schema is version {version}.\n")))
+} // `connection` is dropped here, and goes back to the pool.
 // ANCHOR_END: query

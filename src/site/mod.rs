@@ -1,62 +1,83 @@
-//! What is served: files, the demo routes and accounts.
+//! What is served: files, the demo routes, accounts, and any routes of your own.
 
 mod accounts;
 mod built_in;
 mod demo;
 mod files;
+mod form;
+mod media_type;
 mod resource;
 mod stats;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::db::{Database, DbError};
+use crate::db::{DbError, DbPool};
 use crate::http::{Handler, Method, Reply, Request, Response, Status};
 use accounts::Accounts;
+pub use accounts::{Member, html_page};
 use built_in::BuiltIn;
 use demo::Demo;
 use files::Files;
+pub use form::Form;
 
 /// How a server describes itself, on its front page and in its stats.
 #[derive(Clone, Copy, Debug)]
 pub struct About {
+    /// The program's name.
     pub name: &'static str,
+    /// What is new in it, in a few words.
     pub idea: &'static str,
     /// An SVG element.
     pub diagram: &'static str,
 }
 
+/// The handler that every step runs. It tries the routes first, and then the files.
 pub struct Site {
+    own_routes: Vec<Route>,
     content: Content,
     demo: Option<Demo>,
     accounts: Option<Arc<Accounts>>,
 }
 
+type Route = Box<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
+
 enum Content {
     BuiltIn(BuiltIn),
-    Folder(Files),
+    Folder(Box<Files>),
 }
 
 impl Site {
     /// Serves the files under `root`, or the built-in site if there is none.
     pub fn new(about: About, root: Option<&Path>, with_demo: bool) -> anyhow::Result<Self> {
         let content = match root {
-            Some(root) => Content::Folder(Files::under(root)?),
+            Some(root) => Content::Folder(Box::new(Files::under(root)?)),
             None => Content::BuiltIn(BuiltIn::new(about)),
         };
-        Ok(Self { content, demo: with_demo.then(|| Demo::new(about)), accounts: None })
+        let demo = with_demo.then(|| Demo::new(about));
+        Ok(Self { own_routes: Vec::new(), content, demo, accounts: None })
     }
 
-    /// Adds `/account` and `/demo/query`. The `private` files are never served.
-    pub fn with_database(mut self, database: Database, private: Vec<PathBuf>) -> Self {
-        let database = Arc::new(database);
-        if let Content::Folder(files) = &mut self.content {
-            files.keep_private(private);
+    /// Adds `/account` and `/demo/query`. The database's own files are never served.
+    pub fn with_database(mut self, pool: impl Into<Arc<DbPool>>) -> anyhow::Result<Self> {
+        let pool: Arc<DbPool> = pool.into();
+        if let (Content::Folder(files), Some(database)) = (&mut self.content, pool.file()) {
+            files.keep_private(database)?;
         }
         if let Some(demo) = &mut self.demo {
-            demo.database = Some(Arc::clone(&database));
+            demo.pool = Some(Arc::clone(&pool));
         }
-        Self { accounts: Some(Arc::new(Accounts::new(database))), ..self }
+        Ok(Self { accounts: Some(Arc::new(Accounts::new(pool))), ..self })
+    }
+
+    /// Adds a route, which is tried before the site's own and returns `None` to pass a request on.
+    /// It must be quick: whatever blocks or computes belongs in a [`Reply::later`].
+    pub fn with_route(
+        mut self,
+        route: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        self.own_routes.push(Box::new(route));
+        self
     }
 }
 
@@ -66,6 +87,9 @@ impl Handler for Site {
             return Response::new(Status::NoContent)
                 .with_field("Allow", "GET, HEAD, POST, OPTIONS")
                 .into();
+        }
+        if let Some(reply) = self.own_routes.iter().find_map(|route| route(request)) {
+            return reply;
         }
         if let Some(demo) = &self.demo
             && let Some(reply) = demo.route(request)
@@ -86,15 +110,18 @@ impl Handler for Site {
 
 /// The methods that a route takes.
 #[derive(Clone, Copy)]
-enum Allow {
+pub enum Allow {
+    /// GET, and so HEAD.
     Get,
+    /// POST alone.
     Post,
+    /// All three.
     GetAndPost,
 }
 
 impl Allow {
-    /// Calls `answer` if the request's method is one of these.
-    fn only<T: From<Response>>(self, request: &Request, answer: impl FnOnce() -> T) -> T {
+    /// Calls `answer` if the request's method is one of these. Any other gets 405.
+    pub fn only<T: From<Response>>(self, request: &Request, answer: impl FnOnce() -> T) -> T {
         match (self, request.method) {
             (Self::Get | Self::GetAndPost, Method::Get | Method::Head)
             | (Self::Post | Self::GetAndPost, Method::Post) => answer(),
@@ -120,14 +147,26 @@ fn not_found() -> Response {
     Response::error(Status::NotFound, "Nothing is here.")
 }
 
-/// The cause goes to the operator. A client is told only to try again.
-fn database_trouble(error: &DbError) -> Response {
-    if let DbError::Failed(cause) | DbError::Disconnected(cause) = error {
-        crate::observe::report(format_args!("database error: {}", cause.escape_debug()));
+/// The cause goes to the operator. A client is told only what kind of trouble it is.
+impl From<DbError> for Response {
+    fn from(error: DbError) -> Self {
+        use DbError::*;
+        // These are not news: the pool reports an outage once, and counts its timeouts.
+        if !matches!(error, Refused(_) | Unreachable(_) | Exhausted) {
+            crate::observe::report(format_args!("database error: {error}"));
+        }
+        let reason = match error {
+            Duplicate | Failed(_) => {
+                let reason = "A database statement failed. The server's log says why.";
+                return Self::error(Status::InternalServerError, reason);
+            }
+            Transient(_) => "The database is locked or full.",
+            FileLost(_) => {
+                "The database's file has been deleted or moved, so nothing can be stored."
+            }
+            Disconnected(_) | Refused(_) | Unreachable(_) => "The database is not answering.",
+            Exhausted => "Every database connection is busy.",
+        };
+        Self::error(Status::ServiceUnavailable, reason)
     }
-    let reason = match error {
-        DbError::Exhausted => "Every database connection is busy.",
-        _ => "The database is not answering.",
-    };
-    Response::error(Status::ServiceUnavailable, reason)
 }

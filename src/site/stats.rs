@@ -6,14 +6,15 @@ use nix::sys::resource::{UsageWho, getrusage};
 use serde_json::{Value, json};
 
 use super::About;
-use crate::db::Database;
+use crate::db::DbPool;
 use crate::http::{Body, Response, Status};
 use crate::observe::{COUNTERS, jobs, micros};
 
 /// Workers whose recent jobs are listed. A thread per request can have thousands.
 const LANES_WITH_HISTORY: usize = 32;
 
-pub fn report(about: About, database: Option<&Database>) -> Response {
+/// The answer to `/demo/stats`.
+pub fn report(about: About, database: Option<&DbPool>) -> Response {
     let (count, lanes) = (&COUNTERS, jobs::lanes());
     let recent = |lane: &jobs::Lane| -> Value {
         lane.recent.iter().map(|job| json!([job.queued, job.started, job.finished])).collect()
@@ -43,7 +44,7 @@ pub fn report(about: About, database: Option<&Database>) -> Response {
             "jobs": lanes.iter().map(|lane| lane.jobs).collect::<Value>(),
         },
         "database": database.map(|database| json!({
-            "size": database.pool_size(),
+            "size": database.size(),
             "lent": count.database_lent.get(),
             "lent_peak": count.database_lent_peak.get(),
             "borrows": count.database_borrows.get(),

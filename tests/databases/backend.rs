@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use stepwise::db::{Database, Dialect, Location, Pool};
+use stepwise::db::{DbPool, Dialect, TIMEOUT};
 use stepwise_suite::Program;
 use tempfile::TempDir;
 
@@ -32,9 +32,8 @@ impl Backend {
         program.with(["--db", &self.url])
     }
 
-    pub fn open(&self, size: usize) -> Database {
-        Database::open(Location::parse(&self.url).unwrap().connector().unwrap(), size, Pool::new)
-            .unwrap()
+    pub fn open(&self, size: usize) -> DbPool {
+        DbPool::new(&self.url, size).unwrap()
     }
 
     /// Runs statements behind the server's back.
@@ -49,14 +48,8 @@ impl Backend {
 
     /// The one text that `sql` selects.
     pub fn select(&self, sql: &'static str) -> Option<String> {
-        Location::parse(&self.url)
-            .unwrap()
-            .connector()
-            .unwrap()
-            .connect()
-            .unwrap()
-            .query(sql, &[])
-            .unwrap()
+        let row = self.open(0).borrow(TIMEOUT).unwrap().query_row(sql, &[]).unwrap();
+        row.map(|row| row.text(0).unwrap().to_owned())
     }
 
     /// Runs `scripts/mariadb` on this backend's folder.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use nix::sys::signal::Signal;
-use stepwise::db::{Connection, DbError, Dialect};
-use stepwise_suite::{PATIENCE, Program, Verdict, log_in, member_page, register, request};
+use stepwise::db::{DbError, DbGuard, Dialect, TIMEOUT};
+use stepwise_suite::{PATIENCE, Program, Verdict, log_in, member_page, post, register, request};
 
 use crate::backend::Backend;
 
@@ -47,8 +47,9 @@ pub fn a_flood_of_logins_keeps_memory_bounded(program: &Program, backend: &Backe
     let before = server.process().peak_memory()?;
     register(server.address, "ada", PASSWORD)?.expect_status(303)?;
     thread::scope(|scope| {
-        let guesses: Vec<_> =
-            (0..64).map(|_| scope.spawn(|| log_in(server.address, "ada", "guess"))).collect();
+        let address = server.address;
+        let guess = |number| scope.spawn(move || log_in(address, &format!("n{number}"), "guess"));
+        let guesses: Vec<_> = (0..64).map(guess).collect();
         guesses.into_iter().try_for_each(|guess| guess.join().unwrap()?.expect_status(403))
     })?;
     // Four hashes at once take 76 MiB. Sixty-four would take 1,216.
@@ -124,29 +125,140 @@ pub fn version_1_still_opens(program: &Program, backend: &Backend) -> Verdict {
 
 pub fn a_transaction_never_outlives_its_borrower(_: &Program, backend: &Backend) -> Verdict {
     const INSERT: &str = "INSERT INTO stepwise_accounts VALUES ('half', 'half', 'done')";
-    let database = backend.open(1);
-    let begin = |connection: &mut dyn Connection| {
-        connection.execute("BEGIN", &[]).and_then(|()| connection.execute(INSERT, &[]))
+    let pool = backend.open(1);
+    let begin = || -> Result<DbGuard, DbError> {
+        let mut connection = pool.borrow(TIMEOUT)?;
+        connection.execute("BEGIN", &[])?;
+        connection.execute(INSERT, &[])?;
+        Ok(connection)
     };
-    let find =
-        || database.with(|connection| connection.query("SELECT name FROM stepwise_accounts", &[]));
+    let count = || pool.borrow(TIMEOUT)?.query("SELECT name FROM stepwise_accounts", &[]);
+    let count = || count().map(|rows| rows.len());
 
     // Unwinds as a panic does, without printing one.
-    let panicking = |connection: &mut dyn Connection| -> Result<(), DbError> {
-        panic::resume_unwind(Box::new(begin(connection)))
+    let panicking = || {
+        let connection = begin();
+        panic::resume_unwind(Box::new(connection.is_ok()))
     };
-    let begun = panic::catch_unwind(AssertUnwindSafe(|| database.with(panicking))).unwrap_err();
-    assert_eq!(begun.downcast_ref::<Result<(), DbError>>(), Some(&Ok(())));
-    assert_eq!(find(), Ok(None));
+    let begun = panic::catch_unwind(AssertUnwindSafe(panicking)).unwrap_err();
+    assert_eq!((begun.downcast_ref(), count()), (Some(&true), Ok(0)));
 
-    database.with(begin).unwrap();
-    assert_eq!(find(), Ok(None), "a borrower that forgot to commit");
+    drop(begin().unwrap());
+    assert_eq!(count(), Ok(0), "a borrower that forgot to commit");
 
-    database
-        .with(|connection| begin(connection).and_then(|()| connection.execute("COMMIT", &[])))
-        .unwrap();
-    assert_eq!(find(), Ok(Some("half".to_owned())));
+    let twice = |connection: &mut DbGuard| (0..2).try_for_each(|_| connection.execute(INSERT, &[]));
+    assert_eq!(pool.borrow(TIMEOUT).unwrap().transaction(twice), Err(DbError::Duplicate));
+    assert_eq!(count(), Ok(0), "a transaction that failed");
+
+    begin().unwrap().execute("COMMIT", &[]).unwrap();
+    assert_eq!(count(), Ok(1));
     Ok(())
+}
+
+pub fn servers_can_start_together_on_a_new_database(
+    program: &Program,
+    backend: &Backend,
+) -> Verdict {
+    let program = backend.serve(program);
+    thread::scope(|scope| {
+        let servers = [(); 6].map(|()| scope.spawn(|| program.start()));
+        let servers = servers.map(|server| server.join().unwrap());
+        servers.into_iter().try_for_each(|server| server?.get("/demo/query")?.expect_status(200))
+    })
+}
+
+pub fn a_registration_is_stored_whole_or_not_at_all(
+    program: &Program,
+    backend: &Backend,
+) -> Verdict {
+    let server = backend.serve(program).start()?;
+    backend.execute("ALTER TABLE stepwise_logins RENAME TO aside");
+    assert!(register(server.address, "ada", PASSWORD)?.status >= 500);
+    backend.execute("ALTER TABLE aside RENAME TO stepwise_logins");
+    register(server.address, "ada", "another")?.expect_status(303)?;
+    register(server.address, "ada", "a third")?.expect_status(409)?;
+    assert_eq!(server.counter("/database/connects")?, 8, "no transaction cost a connection");
+    Ok(())
+}
+
+pub fn an_unknown_name_costs_a_hash_too(program: &Program, backend: &Backend) -> Verdict {
+    let server = backend.serve(program).start()?;
+    let before = server.process().peak_memory()?;
+    log_in(server.address, "nobody", PASSWORD)?.expect_status(403)?;
+    // The hash's memory shows that it was done, as no stopwatch could on a busy machine.
+    assert!(server.process().peak_memory()? - before > 18 << 20);
+    Ok(())
+}
+
+pub fn a_stored_hash_cannot_name_any_cost(program: &Program, backend: &Backend) -> Verdict {
+    let server = backend.serve(program).start()?;
+    let salt_and_hash = "c29tZXNhbHRzb21lc2FsdA$Eq3dnOMULvNMQ43gfBg9tlIJDwJpNdPv82wxG5yzLZs";
+    let costs = ["m=4294967295,t=1,p=1", "m=8,t=4294967295,p=1", "m=8,t=1,p=4294967295", "m=0"];
+    let costly = costs.map(|cost| format!("$argon2id$v=19${cost}${salt_and_hash}"));
+    let damaged = ["", "plain", "$argon2id$v=19$m=8,t=1,p=1$YQ$YWJjZGVmZ2hpamts", "$argon2id"];
+    for (number, hash) in costly.iter().map(String::as_str).chain(damaged).enumerate() {
+        backend
+            .execute(&format!("INSERT INTO stepwise_accounts VALUES ('{number}', 'x', '{hash}')"));
+        log_in(server.address, &number.to_string(), PASSWORD)?.expect_status(403)?;
+    }
+    crate::await_report(&server, "too costly")
+}
+
+pub fn a_huge_result_is_an_error(_: &Program, backend: &Backend) -> Verdict {
+    let pool = backend.open(1);
+    backend.execute("CREATE TABLE t (n INTEGER, cell LONGBLOB)");
+    let cell = |size| match backend.dialect {
+        Dialect::Sqlite => format!("zeroblob({size})"),
+        Dialect::MySql => format!("REPEAT('x', {size})"),
+    };
+    let (large, huge) = (cell(3_000_000), cell(9_000_000));
+    backend.execute(&format!("INSERT INTO t VALUES (1, {large}), (2, {large}), (3, {huge})"));
+    let ask = |sql| pool.borrow(TIMEOUT)?.query(sql, &[]).map(|rows| rows.len());
+    for sql in ["SELECT cell FROM t WHERE n < 3", "SELECT cell FROM t WHERE n = 3"] {
+        assert!(ask(sql).unwrap_err().to_string().contains("over 4 MiB"));
+        assert_eq!(ask("SELECT cell FROM t WHERE n = 1"), Ok(1));
+    }
+    Ok(())
+}
+
+/// Version 0.1.0 set the cookie for `/account` alone, so a browser may hold two.
+pub fn a_cookie_for_the_old_path_gives_way(program: &Program, backend: &Backend) -> Verdict {
+    let server = backend.serve(program).start()?;
+    let [old, new] = ["ada", "bob"].map(|name| register(server.address, name, PASSWORD).unwrap());
+    let both = old.cookie_field()? + ";" + new.cookie_field()?.trim_start_matches("Cookie:");
+    assert!(server.connect()?.ask(request("GET /account", &[&both]))?.text().contains(">bob<"));
+
+    let mut client = server.connect()?;
+    client.send(post("/account/logout", &[&both, "Connection: close"], b""))?;
+    let reply = String::from_utf8(client.drain()?).unwrap();
+    for path in ["/", "/account"] {
+        assert!(reply.contains(&format!("stepwise_login=; Max-Age=0; Path={path};")), "{reply}");
+    }
+    [old, new].iter().try_for_each(|gone| member_page(server.address, gone)?.expect_status(303))
+}
+
+pub fn an_overlong_name_is_refused_before_it_is_normalised(
+    program: &Program,
+    backend: &Backend,
+) -> Verdict {
+    let server = backend.serve(program).start()?;
+    let used = || server.process().threads().unwrap().iter().map(|thread| thread.cpu).sum();
+    let cost = |piece: &str| {
+        let form = format!("password=p&name={}", piece.repeat(5400));
+        let (mut client, before): (_, Duration) = (server.connect().unwrap(), used());
+        for _ in 0..50 {
+            let reply = client.ask(post("/account/register", &[], form.as_bytes()));
+            reply.unwrap().expect_status(400).unwrap();
+        }
+        used() - before
+    };
+    // Each of the second kind normalises to eighteen characters.
+    let (plain, wide) = (cost("aaa"), cost("\u{fdfa}"));
+    assert!(wide < plain * 2 + Duration::from_millis(50), "{wide:?} against {plain:?}");
+
+    // What shrinks to fit still does: these are 64 letters of four code points each.
+    let shrinking = " \u{200b}".repeat(500) + &"α\u{314}\u{342}\u{345}".repeat(64);
+    register(server.address, &shrinking, PASSWORD)?.expect_status(303)
 }
 
 pub fn the_url_may_come_from_the_environment(program: &Program, backend: &Backend) -> Verdict {

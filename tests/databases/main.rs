@@ -5,7 +5,11 @@ mod backend;
 mod both;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../../examples/notes/main.rs"]
+mod example;
+mod file;
 mod network;
+mod own_route;
 
 use std::process::ExitCode;
 
@@ -13,7 +17,7 @@ use backend::Backend;
 use common::trial;
 use libtest_mimic::{Arguments, Trial};
 use stepwise::db::Dialect;
-use stepwise_suite::{Program, Verdict};
+use stepwise_suite::{Failure, Program, Running, Verdict, eventually};
 
 type Test = fn(&Program, &Backend) -> Verdict;
 
@@ -21,6 +25,11 @@ macro_rules! trials {
     ($steps:expr, $dialect:expr, $module:ident: $($test:ident),+ $(,)?) => {
         on_each(&$steps, $dialect, &[$((stringify!($test), $module::$test)),+])
     };
+}
+
+/// Waits until the server has told its operator something that contains `text`.
+fn await_report(server: &Running, text: &str) -> Verdict {
+    eventually(|| Failure::unless(server.errors().contains(text), "-", server.errors(), text))
 }
 
 fn on_each(steps: &[&'static str], dialect: Dialect, tests: &[(&str, Test)]) -> Vec<Trial> {
@@ -33,7 +42,7 @@ fn on_each(steps: &[&'static str], dialect: Dialect, tests: &[(&str, Test)]) -> 
 }
 
 fn on_both(dialect: Dialect) -> Vec<Trial> {
-    trials!(["step5"], dialect, both:
+    let mut all = trials!(["step5"], dialect, both:
         acknowledged_accounts_survive_kill_9,
         a_flood_of_logins_keeps_memory_bounded,
         secrets_are_stored_only_as_hashes,
@@ -42,14 +51,39 @@ fn on_both(dialect: Dialect) -> Vec<Trial> {
         version_1_still_opens,
         a_transaction_never_outlives_its_borrower,
         the_url_may_come_from_the_environment,
-    )
+        servers_can_start_together_on_a_new_database,
+        a_registration_is_stored_whole_or_not_at_all,
+        a_stored_hash_cannot_name_any_cost,
+        a_huge_result_is_an_error,
+        a_cookie_for_the_old_path_gives_way,
+    );
+    all.extend(trials!(["step5"], dialect, own_route:
+        each_member_has_notes_of_their_own,
+        a_failed_statement_is_not_called_an_outage,
+        a_query_returns_rows_of_typed_cells,
+    ));
+    all
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os(own_route::BE_THE_EXAMPLE).is_some() {
+        return example::main();
+    }
     let mut all = on_both(Dialect::Sqlite);
-    all.extend(
-        trials!(["step5"], Dialect::Sqlite, both: what_is_no_database_is_refused_and_left_alone),
-    );
+    all.extend(trials!(["step5"], Dialect::Sqlite, both:
+        what_is_no_database_is_refused_and_left_alone,
+        an_unknown_name_costs_a_hash_too,
+        an_overlong_name_is_refused_before_it_is_normalised,
+    ));
+    all.extend(trials!(["step5"], Dialect::Sqlite, file:
+        no_account_is_confirmed_into_a_lost_file,
+        a_file_that_is_put_back_works_again,
+        a_deleted_log_is_saved_and_refused,
+        asking_for_the_file_gets_nothing_and_costs_nothing,
+        files_that_come_and_go_are_never_served,
+        a_start_waits_for_another_that_is_setting_up,
+        cells_of_any_type_and_size_are_survived,
+    ));
     if cfg!(feature = "mysql") {
         all.extend(on_both(Dialect::MySql));
         all.extend(trials!(["step5", "step6", "step7"], Dialect::MySql, network:
@@ -59,6 +93,9 @@ fn main() -> ExitCode {
         ));
         all.extend(trials!(["step5"], Dialect::MySql, network:
             a_restart_while_idle_goes_unnoticed,
+            a_refused_connect_leaves_the_others_working,
+            the_probe_abandons_ever_fewer_handshakes,
+            a_registration_whose_answer_is_lost_succeeds,
             a_failed_start_is_one_line_without_the_password,
             two_servers_behind_nginx_share_their_logins,
         ));

@@ -1,7 +1,8 @@
 //! What only a database across a network can do: stop, freeze, refuse us, and be shared.
 
 use std::fs;
-use std::net::TcpListener;
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,6 +12,7 @@ use stepwise_suite::{
     post, register,
 };
 
+use crate::await_report;
 use crate::backend::Backend;
 
 fn password_of(backend: &Backend) -> &str {
@@ -55,9 +57,7 @@ fn outage_under_load(program: &Program, backend: &Backend, fail: &str, recover: 
     };
     let outage = || -> Verdict {
         backend.mariadb(fail, "");
-        eventually(|| {
-            Failure::unless(server.errors().contains("is down"), fail, server.errors(), "a report")
-        })?;
+        await_report(&server, "is down")?;
         server.await_counter("/database/lent", 0)?;
         // From here on nobody borrows, so no worker waits, and files flow.
         eventually(|| {
@@ -94,8 +94,9 @@ fn outage_under_load(program: &Program, backend: &Backend, fail: &str, recover: 
         server.await_counter("/database/lent", 4)?;
         holders.into_iter().try_for_each(|holder| holder.join().unwrap())
     })?;
+    await_report(&server, "is back")?;
     let written = server.errors() + &fs::read_to_string(server.folder().join("access.log"))?;
-    assert!(written.contains("is back") && !written.contains(password_of(backend)));
+    assert!(!written.contains(password_of(backend)));
     Ok(())
 }
 
@@ -105,6 +106,90 @@ pub fn a_restart_while_idle_goes_unnoticed(program: &Program, backend: &Backend)
     backend.mariadb("stop", "");
     backend.mariadb("start", "");
     thread::sleep(Duration::from_millis(500));
+    member_page(server.address, &admission)?.expect_status(200)
+}
+
+/// Ends the server's connections to the database, but for `spared` of them.
+fn kill_connections(backend: &Backend, spared: usize) {
+    let list = "SELECT id FROM information_schema.processlist WHERE user = 'stepwise' ORDER BY id";
+    let ids = backend.mariadb("sql", list);
+    backend.execute(&ids.lines().skip(spared).map(|id| format!("KILL {id};")).collect::<String>());
+    // Until then the server trusts them without a test.
+    thread::sleep(Duration::from_millis(600));
+}
+
+pub fn a_refused_connect_leaves_the_others_working(
+    program: &Program,
+    backend: &Backend,
+) -> Verdict {
+    let server = backend.serve(program).start()?;
+    backend.execute("ALTER USER stepwise@'127.0.0.1' ACCOUNT LOCK");
+    kill_connections(backend, 2);
+    let query = || server.get("/demo/query?ms=1")?.expect_status(200);
+    thread::scope(|scope| {
+        let clients = [(); 8].map(|()| scope.spawn(|| (0..25).try_for_each(|_| query())));
+        clients.into_iter().try_for_each(|client| client.join().unwrap())
+    })?;
+    await_report(&server, "locked")?;
+    assert!(server.counter("/database/connects")? < 100, "it asked again for every request");
+
+    // With none left it is an outage, and each new cause is told.
+    kill_connections(backend, 0);
+    server.get("/demo/query")?.expect_status(503)?;
+    backend.mariadb("stop", "");
+    await_report(&server, "is still down: Could not connect")
+}
+
+pub fn the_probe_abandons_ever_fewer_handshakes(program: &Program, backend: &Backend) -> Verdict {
+    let server = backend.serve(program).with(["--db-pool", "1"]).start()?;
+    backend.mariadb("freeze", "");
+    server.get("/demo/query")?.expect_status(503)?;
+    let start = Instant::now();
+    thread::sleep(Duration::from_secs(12));
+    // One filled the pool. The probe's attempts begin after 0, 2, 6, 14 and 30 seconds.
+    let attempts = server.counter("/database/connects")? - 1;
+    assert!(attempts <= u64::from((start.elapsed().as_secs() + 3).ilog2()), "{attempts}");
+    backend.mariadb("thaw", "");
+    eventually(|| server.get("/demo/query")?.expect_status(200))
+}
+
+pub fn a_registration_whose_answer_is_lost_succeeds(
+    program: &Program,
+    backend: &Backend,
+) -> Verdict {
+    let database = backend.url.split(['@', '/']).nth(3).unwrap().to_owned();
+    let proxy = TcpListener::bind("127.0.0.1:0")?;
+    let url = backend.url.replace(&database, &proxy.local_addr()?.to_string());
+    // Passes everything on, but hangs up on the server in place of the answer to a COMMIT.
+    let relay = |mut near: TcpStream, mut far: TcpStream| -> io::Result<()> {
+        let has_committed = &AtomicBool::new(false);
+        let (mut to_near, mut from_far) = (near.try_clone()?, far.try_clone()?);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                let mut bytes = [0; 4096];
+                while let Ok(count @ 1..) = from_far.read(&mut bytes)
+                    && !has_committed.load(Relaxed)
+                    && to_near.write_all(&bytes[..count]).is_ok()
+                {}
+                to_near.shutdown(Shutdown::Both)
+            });
+            let mut bytes = [0; 4096];
+            while let count @ 1.. = near.read(&mut bytes)? {
+                has_committed.store(bytes[..count].ends_with(b"COMMIT"), Relaxed);
+                far.write_all(&bytes[..count])?;
+            }
+            Ok(())
+        })
+    };
+    thread::spawn(move || {
+        for near in proxy.incoming().flatten() {
+            let far = TcpStream::connect(&database).unwrap();
+            thread::spawn(move || relay(near, far));
+        }
+    });
+    let server = program.with(["--db", &url, "--db-pool", "1"]).start()?;
+    let admission = register(server.address, "ada", "password")?.with_status(303)?;
+    assert_eq!(server.counter("/database/connects")?, 2, "the proxy hung up once");
     member_page(server.address, &admission)?.expect_status(200)
 }
 
@@ -124,6 +209,9 @@ pub fn a_failed_start_is_one_line_without_the_password(
     refusal(&backend.url.replace(password, &format!("{password}x")), "Access denied")?;
     refusal(&backend.url.replace('@', "/@"), "should look like")?;
     refusal(&backend.url.replace("mysql", "postgres"), "should be")?;
+    for option in ["root_cert_path=ca.pem", "accept_invalid_certs=true", "ssl-mode=REQUIRED"] {
+        refusal(&format!("{}?{option}", backend.url), "unencrypted")?;
+    }
     backend.mariadb("freeze", "");
     refusal(&backend.url, "no answer")?;
     backend.mariadb("stop", "");

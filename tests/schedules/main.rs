@@ -5,10 +5,10 @@
 
 #![allow(dead_code, unused_imports, reason = "the included files hold more than is tested here")]
 
-#[path = "../../src/db/pool.rs"]
-mod connection_pool;
 #[path = "../../src/pool/mod.rs"]
 mod pool;
+#[path = "../../src/sync/resource_pool.rs"]
+mod resource_pool;
 mod sync;
 
 use std::time::Duration;
@@ -60,7 +60,7 @@ fn a_semaphore_admits_no_more_than_its_permits() {
 #[test]
 fn a_connection_has_one_borrower_and_always_comes_back() {
     explore(|| {
-        let pool = Arc::new(connection_pool::Pool::new(vec![0, 0]));
+        let pool = Arc::new(resource_pool::ResourcePool::new(vec![0, 0]));
         let shared = Arc::clone(&pool);
         on_threads(4, move || {
             let mut uses = shared.borrow(Duration::MAX).unwrap();

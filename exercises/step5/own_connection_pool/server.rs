@@ -1,18 +1,90 @@
 //! Step 5 with the learner's connection pool in place of the book's.
+//!
+//! The server borrows with a guard, and the learner's pool lends to a closure, for as long as
+//! that closure runs. So a helper thread sits in the closure while a worker holds the guard.
 
+use std::ops::{Deref, DerefMut};
 use std::process::ExitCode;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{mem, thread};
 
 use stepwise::cli;
-use stepwise::db::{Exhausted, Lender};
+use stepwise::db::{DbPool, Slot, SlotGuard, SlotPool};
 use stepwise::engine::proactor;
 use stepwise::site::About;
+use stepwise::sync::Exhausted;
 
 use super::answer::ConnectionPool;
 
-impl<C: Send> Lender<C> for ConnectionPool<C> {
-    fn lend(&self, patience: Duration, task: &mut dyn FnMut(&mut C)) -> Result<(), Exhausted> {
-        self.with(patience, task).ok_or(Exhausted)
+struct Adapter {
+    pool: Arc<ConnectionPool<Slot>>,
+    idle_helpers: Mutex<Vec<Helper>>,
+}
+
+/// The worker's ends of the channels to one helper thread.
+struct Helper {
+    ask: Sender<Duration>,
+    lent: Receiver<Option<Slot>>,
+    give_back: Sender<Slot>,
+}
+
+impl Helper {
+    fn start(pool: Arc<ConnectionPool<Slot>>) -> Self {
+        let (ask, asked) = mpsc::channel();
+        let (lend, lent) = mpsc::channel();
+        let (give_back, given_back) = mpsc::channel();
+        thread::spawn(move || {
+            for timeout in asked {
+                let loan = pool.with(timeout, |slot| {
+                    let _ = lend.send(Some(mem::take(slot)));
+                    *slot = given_back.recv().unwrap_or_default();
+                });
+                if loan.is_none() {
+                    let _ = lend.send(None);
+                }
+            }
+        });
+        Self { ask, lent, give_back }
+    }
+}
+
+impl SlotPool for Adapter {
+    fn borrow(&self, timeout: Duration) -> Result<SlotGuard<'_>, Exhausted> {
+        let idle = self.idle_helpers.lock().unwrap().pop();
+        let helper = idle.unwrap_or_else(|| Helper::start(Arc::clone(&self.pool)));
+        helper.ask.send(timeout).expect("your pool panicked");
+        let slot = helper.lent.recv().expect("your pool panicked").ok_or(Exhausted)?;
+        Ok(Box::new(Guard { slot, helper: Some(helper), adapter: self }))
+    }
+}
+
+struct Guard<'a> {
+    slot: Slot,
+    helper: Option<Helper>,
+    adapter: &'a Adapter,
+}
+
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        let helper = self.helper.take().expect("present until drop");
+        let _ = helper.give_back.send(mem::take(&mut self.slot));
+        self.adapter.idle_helpers.lock().unwrap().push(helper);
+    }
+}
+
+impl Deref for Guard<'_> {
+    type Target = Slot;
+
+    fn deref(&self) -> &Slot {
+        &self.slot
+    }
+}
+
+impl DerefMut for Guard<'_> {
+    fn deref_mut(&mut self) -> &mut Slot {
+        &mut self.slot
     }
 }
 
@@ -38,7 +110,11 @@ struct Flags {
 pub fn main() -> ExitCode {
     cli::run(|flags: Flags| {
         let server = flags.server.start()?;
-        let site = flags.database.attach_with(flags.site.build(ABOUT)?, ConnectionPool::new)?;
+        let database = DbPool::on(&flags.database.url, flags.database.pool_size, |slots| Adapter {
+            pool: Arc::new(ConnectionPool::new(slots)),
+            idle_helpers: Mutex::default(),
+        })?;
+        let site = flags.site.build(ABOUT)?.with_database(database)?;
         Ok(proactor::run(server, site, flags.workers.start()?)?)
     })
 }

@@ -2,165 +2,191 @@
 //!
 //! The routes check what is quick to check, and leave hashing and the database to later work.
 
-mod form;
+mod credentials;
+mod member;
 mod pages;
 mod password;
 mod store;
+mod throttle;
 mod token;
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use super::{Allow, database_trouble};
-use crate::db::{Database, DbError};
+use super::Allow;
+use crate::db::{DbError, DbPool};
 use crate::http::{Method, Reply, Request, Response, Status};
-use form::Credentials;
-use pages::Form;
-use password::{Hasher, Overloaded};
-use store::Store;
-use token::Token;
+use crate::sync::{Exhausted, ResourcePool};
+use credentials::Credentials;
+pub use member::Member;
+use member::is_from_another_site;
+use pages::FormPage;
+pub use pages::html_page;
+use password::{HASHER_TIMEOUT, Hasher};
+use store::Account;
+use throttle::{Throttle, Throttled};
+use token::SessionToken;
 
+/// The routes under `/account`.
 pub struct Accounts {
-    store: Store,
-    hasher: Hasher,
+    pool: Arc<DbPool>,
+    hashers: ResourcePool<Hasher>,
+    login_throttle: Throttle,
+    /// Kept apart, so that people who merely want a name cannot slow down its owner.
+    register_throttle: Throttle,
 }
 
-/// Why a request could not be judged either way.
-enum Trouble {
+/// Why a form could not be judged either way.
+enum AccountError {
     Database(DbError),
-    Hashing,
+    HashersBusy,
+    Throttled(Throttled),
 }
 
 impl Accounts {
-    pub fn new(database: Arc<Database>) -> Self {
-        Self { store: Store::new(database), hasher: Hasher::new() }
+    /// Keeps its accounts in the database behind `pool`.
+    pub fn new(pool: Arc<DbPool>) -> Self {
+        let (login_throttle, register_throttle) = Default::default();
+        Self { pool, hashers: Hasher::pool(), login_throttle, register_throttle }
     }
 
+    /// `None` if the path is not one of these.
     pub fn route(self: &Arc<Self>, request: &Request) -> Option<Reply> {
+        let form = |page| Allow::GetAndPost.only(request, || self.form(request, page));
         Some(match request.path.strip_prefix("/account")? {
-            "" | "/" => Allow::Get.only(request, || self.with_token(request, Self::member_page)),
-            "/register" => {
-                Allow::GetAndPost.only(request, || self.with_form(request, Form::Register))
-            }
-            "/login" => Allow::GetAndPost.only(request, || self.with_form(request, Form::Login)),
-            "/logout" => Allow::Post.only(request, || self.with_token(request, Self::log_out)),
+            "" | "/" => Allow::Get.only(request, || {
+                Member::only(request, &self.pool, |member, _| Ok(pages::member(&member.name)))
+            }),
+            "/register" => form(FormPage::Register),
+            "/login" => form(FormPage::Login),
+            "/logout" => Allow::Post.only(request, || self.log_out(request)),
             _ => return None,
         })
     }
 
-    fn with_token(
-        self: &Arc<Self>,
-        request: &Request,
-        action: fn(&Self, &Token) -> Result<Response, Trouble>,
-    ) -> Reply {
-        if is_posted_from_another_site(request) {
-            return pages::foreign_form().into();
-        }
-        match Token::from_cookie(request) {
-            Some(token) => self.later(move |accounts| action(accounts, &token)),
-            None => pages::redirect(Form::Login.path()).into(),
-        }
-    }
-
-    fn with_form(self: &Arc<Self>, request: &Request, form: Form) -> Reply {
+    fn form(self: &Arc<Self>, request: &Request, page: FormPage) -> Reply {
         if request.method != Method::Post {
-            return form.page(Status::Ok, "", "").into();
-        } else if is_posted_from_another_site(request) {
+            return page.show(Status::Ok, "", "").into();
+        } else if is_from_another_site(request) {
             return pages::foreign_form().into();
         }
-        match (Credentials::parse(&request.body), form) {
-            (Err(problem), _) => form.page(Status::BadRequest, "", problem).into(),
-            (Ok(given), Form::Register) => self.later(move |accounts| accounts.register(&given)),
-            (Ok(given), Form::Login) => self.later(move |accounts| accounts.log_in(&given)),
+        let given = match Credentials::parse(&request.body) {
+            Ok(given) => given,
+            Err(problem) => return page.show(Status::BadRequest, "", problem).into(),
+        };
+        if page == FormPage::Login
+            && let Err(Throttled(wait)) = self.login_throttle.check(&given.name.key, Instant::now())
+        {
+            return pages::too_many_guesses(&given.name.shown, wait).into();
         }
+        let accounts = Arc::clone(self);
+        Reply::later(move || accounts.submit(page, &given))
     }
 
-    fn later(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<Response, Trouble> + Send + 'static,
-    ) -> Reply {
-        let accounts = Arc::clone(self);
-        Reply::later(move || match work(&accounts) {
-            Ok(response) => response,
-            Err(Trouble::Database(error)) => database_trouble(&error),
-            Err(Trouble::Hashing) => {
+    fn submit(&self, page: FormPage, given: &Credentials) -> Response {
+        let result = match page {
+            FormPage::Register => self.register(given),
+            FormPage::Login => self.log_in(given),
+        };
+        result.unwrap_or_else(|error| match error {
+            AccountError::Database(error) => error.into(),
+            AccountError::HashersBusy => {
                 Response::error(Status::ServiceUnavailable, "Too many logins at once.")
+            }
+            AccountError::Throttled(Throttled(wait)) => {
+                pages::too_many_guesses(&given.name.shown, wait)
             }
         })
     }
 
     // ANCHOR: register
-    fn register(&self, given: &Credentials) -> Result<Response, Trouble> {
+    fn register(&self, given: &Credentials) -> Result<Response, AccountError> {
         // Hashing takes far longer than any query here, so no connection is held during it.
-        let hash = self.hasher.hash(&given.password)?;
+        let hash = self.hashers.borrow(HASHER_TIMEOUT)?.hash(&given.password);
         // No "is it free?" first: two requests could both hear yes. The table's key decides.
-        match self.store.add_account(&given.name, &hash) {
-            Ok(()) => self.admit(given),
-            Err(DbError::Duplicate) => {
-                Ok(Form::Register.page(Status::Conflict, &given.name.shown, "That name is taken."))
-            }
+        match store::add_account(&self.pool, &given.name, &hash) {
+            Ok(token) => Ok(token.set_cookie(pages::redirect("/account"))),
+            Err(DbError::Duplicate) => self.register_again(given),
             Err(error) => Err(error.into()),
         }
     }
     // ANCHOR_END: register
 
-    // ANCHOR: log_in
-    fn log_in(&self, given: &Credentials) -> Result<Response, Trouble> {
-        match self.store.password_hash(&given.name)? {
-            Some(hash) if self.hasher.verify(&given.password, &hash)? => self.admit(given),
-            _ => Ok(Form::Login.page(
-                Status::Forbidden,
-                &given.name.shown,
-                "Wrong name or password.",
-            )),
+    /// After a double click, a browser shows only the second answer. So the very form that made
+    /// an account logs in to it, and only another is told that the name is taken.
+    fn register_again(&self, given: &Credentials) -> Result<Response, AccountError> {
+        let account = store::find_account(&self.pool, &given.name)?;
+        let is_same_form = match account.filter(|account| account.name == given.name.shown) {
+            Some(account) => self.verify(given, Some(account), &self.register_throttle),
+            None => Ok(false),
+        };
+        match is_same_form {
+            // The account exists whatever happens now, so the worst case is to log in by hand.
+            Ok(true) => {
+                Ok(self.admit(given).unwrap_or_else(|_| pages::redirect(FormPage::Login.path())))
+            }
+            Ok(false) | Err(AccountError::Throttled(_)) => {
+                let name = &given.name.shown;
+                Ok(FormPage::Register.show(Status::Conflict, name, "That name is taken."))
+            }
+            Err(error) => Err(error),
         }
     }
 
-    fn admit(&self, given: &Credentials) -> Result<Response, Trouble> {
-        let token = Token::random();
-        self.store.add_login(&token, &given.name)?;
-        Ok(pages::redirect("/account").with_field("Set-Cookie", token.cookie()))
+    // ANCHOR: log_in
+    fn log_in(&self, given: &Credentials) -> Result<Response, AccountError> {
+        let account = store::find_account(&self.pool, &given.name)?;
+        if self.verify(given, account, &self.login_throttle)? {
+            return Ok(self.admit(given)?);
+        }
+        Ok(FormPage::Login.show(Status::Forbidden, &given.name.shown, "Wrong name or password."))
     }
 
-    fn member_page(&self, token: &Token) -> Result<Response, Trouble> {
-        Ok(match self.store.member(token)? {
-            Some(name) => pages::member(&name),
-            None => pages::redirect(Form::Login.path()),
-        })
+    fn admit(&self, given: &Credentials) -> Result<Response, DbError> {
+        let token = store::add_login(&self.pool, &given.name)?;
+        Ok(token.set_cookie(pages::redirect("/account")))
     }
     // ANCHOR_END: log_in
 
-    fn log_out(&self, token: &Token) -> Result<Response, Trouble> {
-        self.store.remove_login(token)?;
-        Ok(pages::redirect(Form::Login.path()).with_field("Set-Cookie", Token::cookie_eraser()))
+    /// The throttle is asked and told while the hasher is held. Asked any sooner, it would let
+    /// through every guess that was sent before the first had failed.
+    fn verify(
+        &self,
+        given: &Credentials,
+        account: Option<Account>,
+        throttle: &Throttle,
+    ) -> Result<bool, AccountError> {
+        let mut hasher = self.hashers.borrow(HASHER_TIMEOUT)?;
+        throttle.check(&given.name.key, Instant::now()).map_err(AccountError::Throttled)?;
+        let stored = account.map(|account| account.password_hash);
+        let is_right = hasher.verify(&given.password, stored.as_deref());
+        throttle.record(&given.name.key, is_right, Instant::now());
+        Ok(is_right)
     }
-}
 
-/// Any page can make a browser post a form here, but the browser says where the page came from.
-/// A client that says nothing is no browser, and carries nobody else's cookies.
-fn is_posted_from_another_site(request: &Request) -> bool {
-    if request.method != Method::Post {
-        return false;
-    }
-    match (request.field("sec-fetch-site"), request.field("origin")) {
-        (Some(relation), _) => !matches!(relation, b"same-origin" | b"none"),
-        (None, Some(origin)) => {
-            let host = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
-            !host
-                .zip(request.field("host"))
-                .is_some_and(|(theirs, ours)| theirs.eq_ignore_ascii_case(ours))
+    fn log_out(&self, request: &Request) -> Reply {
+        if is_from_another_site(request) {
+            return pages::foreign_form().into();
         }
-        (None, None) => false,
+        let tokens: Vec<_> = SessionToken::all_in(request).collect();
+        let pool = Arc::clone(&self.pool);
+        Reply::later(move || {
+            match tokens.iter().try_for_each(|token| store::remove_login(&pool, token)) {
+                Ok(()) => SessionToken::erase_cookies(pages::redirect(FormPage::Login.path())),
+                Err(error) => error.into(),
+            }
+        })
     }
 }
 
-impl From<DbError> for Trouble {
+impl From<DbError> for AccountError {
     fn from(error: DbError) -> Self {
         Self::Database(error)
     }
 }
 
-impl From<Overloaded> for Trouble {
-    fn from(_: Overloaded) -> Self {
-        Self::Hashing
+impl From<Exhausted> for AccountError {
+    fn from(_: Exhausted) -> Self {
+        Self::HashersBusy
     }
 }

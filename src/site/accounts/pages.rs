@@ -1,18 +1,23 @@
 //! The HTML of the account routes. Whatever a member typed is escaped on its way in here.
 
-use std::fmt;
+use std::fmt::Display;
+use std::time::Duration;
 
 use html_escape::encode_quoted_attribute as escape;
 
 use crate::http::{Response, Status};
 
-#[derive(Clone, Copy)]
-pub enum Form {
+/// The two pages that ask for a name and a password.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FormPage {
+    /// Makes an account.
     Register,
+    /// Enters one.
     Login,
 }
 
-impl Form {
+impl FormPage {
+    /// Where it is shown, and where it posts to.
     pub fn path(self) -> &'static str {
         match self {
             Self::Register => "/account/register",
@@ -27,7 +32,8 @@ impl Form {
         }
     }
 
-    pub fn page(self, status: Status, name: &str, problem: &'static str) -> Response {
+    /// The page, with `name` filled in and `problem` above it.
+    pub fn show(self, status: Status, name: &str, problem: &str) -> Response {
         let (other, autocomplete) = match self {
             Self::Register => (Self::Login, "new-password"),
             Self::Login => (Self::Register, "current-password"),
@@ -37,34 +43,45 @@ impl Form {
             path = self.path(),
             title = self.title(),
             name = escape(name),
-            problem = problem,
+            problem = escape(problem),
             autocomplete = autocomplete,
             other_path = other.path(),
             other_title = other.title(),
         );
-        page(status, self.title(), content)
+        html_page(status, self.title(), content)
     }
 }
 
+/// The member's own page.
 pub fn member(name: &str) -> Response {
-    page(
+    html_page(
         Status::Ok,
         "Your account",
         format_args!(include_str!("../pages/member.html"), name = escape(name)),
     )
 }
 
-fn page(status: Status, title: &str, content: fmt::Arguments) -> Response {
+/// A whole page in the style of the account pages. `content` is HTML, and goes in as it is.
+pub fn html_page(status: Status, title: &str, content: impl Display) -> Response {
     Response::page(
         status,
-        format!(include_str!("../pages/account.html"), title = title, content = content),
+        format!(include_str!("../pages/account.html"), title = escape(title), content = content),
     )
 }
 
+/// Sends the browser on to `path`.
 pub fn redirect(path: &'static str) -> Response {
     Response::new(Status::SeeOther).with_field("Location", path)
 }
 
+/// The login form again, with how long to wait.
+pub fn too_many_guesses(name: &str, wait: Duration) -> Response {
+    let seconds = wait.as_nanos().div_ceil(1_000_000_000);
+    let problem = format!("Too many wrong passwords for this name. Try again in {seconds} s.");
+    FormPage::Login.show(Status::TooManyRequests, name, &problem).with_field("Retry-After", seconds)
+}
+
+/// The refusal of a form that another site made the browser send.
 pub fn foreign_form() -> Response {
     Response::error(Status::Forbidden, "This form was posted from another site.")
 }

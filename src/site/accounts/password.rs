@@ -1,66 +1,86 @@
 //! Argon2id, which makes each guess at a stolen hash cost 19 MiB and a good while.
 //!
-//! It costs us the same, so the memory is lent from a pool, just as connections are.
+//! It costs us the same, so hashers are lent from a pool, just as connections are.
 //! However many people log in at once, only a few hashes are under way.
 
+use std::hint::black_box;
 use std::thread::available_parallelism;
 use std::time::Duration;
 
 use argon2::password_hash::phc::{Output, ParamsString, Salt};
 use argon2::{ARGON2ID_IDENT, Argon2, Block, Params, PasswordHash, Version};
 
-use crate::db::Pool;
+use crate::observe::report;
+use crate::sync::ResourcePool;
 
+/// How long a request waits for a hasher.
+pub const HASHER_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_AT_ONCE: usize = 4;
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A stored hash names its own cost, which could be terabytes and years. This is the most we pay.
+const MAX_MEMORY_KIB: u32 = 64 * 1024;
+const MAX_PASSES: u32 = 10;
 
-pub struct Hasher {
-    /// Each is empty until its first use.
-    memory: Pool<Vec<Block>>,
-}
-
-/// Too many others were waiting to hash.
-pub struct Overloaded;
+/// The working memory for one hash at a time. It is empty until its first use.
+#[derive(Clone, Default)]
+pub struct Hasher(Vec<Block>);
 
 impl Hasher {
-    pub fn new() -> Self {
+    /// One for each core, within a limit.
+    pub fn pool() -> ResourcePool<Self> {
         let at_once = available_parallelism().map_or(1, usize::from).min(MOST_AT_ONCE);
-        Self { memory: Pool::new(vec![Vec::new(); at_once]) }
+        ResourcePool::new(vec![Self::default(); at_once])
     }
 
     /// The result is a PHC string: it names the algorithm, the cost and the salt, so a hash
     /// that was stored under other settings still verifies.
-    pub fn hash(&self, password: &str) -> Result<String, Overloaded> {
+    pub fn hash(&mut self, password: &str) -> String {
         let (params, salt) = (Params::DEFAULT, Salt::generate());
         let stored = PasswordHash {
             algorithm: ARGON2ID_IDENT,
             version: Some(Version::default().into()),
             params: ParamsString::try_from(&params).expect("the default cost can be written"),
-            hash: Some(self.derive(password, &salt, params)?),
+            hash: Some(self.derive(password, &salt, params).expect("19 MiB are to be had")),
             salt: Some(salt),
         };
-        Ok(stored.to_string())
+        stored.to_string()
     }
 
-    /// A stored hash that cannot be read matches no password.
-    pub fn verify(&self, password: &str, stored: &str) -> Result<bool, Overloaded> {
-        let Ok(stored) = PasswordHash::new(stored) else { return Ok(false) };
-        match (Params::try_from(&stored), stored.salt, stored.hash) {
-            // `Output` compares in constant time.
-            (Ok(params), Some(salt), Some(hash)) => {
-                Ok(self.derive(password, &salt, params)? == hash)
+    /// With no stored hash, or an unusable one, no password is right. That takes just as long
+    /// to say, or a stopwatch would show which names have accounts.
+    pub fn verify(&mut self, password: &str, stored: Option<&str>) -> bool {
+        if let Some(stored) = stored {
+            match self.compare(password, stored) {
+                Some(is_right) => return is_right,
+                None => report("a stored password hash is damaged, or too costly to check"),
             }
-            _ => Ok(false),
         }
+        black_box(self.hash(password));
+        false
     }
 
-    fn derive(&self, password: &str, salt: &Salt, params: Params) -> Result<Output, Overloaded> {
-        let mut memory = self.memory.borrow(PATIENCE).map_err(|_| Overloaded)?;
-        memory.resize(params.block_count(), Block::default());
+    fn compare(&mut self, password: &str, stored: &str) -> Option<bool> {
+        let stored = PasswordHash::new(stored).ok()?;
+        let params = affordable_params(&stored)?;
+        // `Output` compares in constant time.
+        Some(self.derive(password, &stored.salt?, params)? == stored.hash?)
+    }
+
+    fn derive(&mut self, password: &str, salt: &Salt, params: Params) -> Option<Output> {
+        if self.0.len() != params.block_count() {
+            self.0 = Vec::new();
+            self.0.try_reserve_exact(params.block_count()).ok()?;
+            self.0.resize(params.block_count(), Block::default());
+        }
         let mut output = vec![0; params.output_len().unwrap_or(Params::DEFAULT_OUTPUT_LEN)];
         Argon2::from(params)
-            .hash_password_into_with_memory(password.as_bytes(), salt, &mut output, &mut *memory)
-            .expect("the lengths are within Argon2's limits");
-        Ok(Output::new(&output).expect("the length came from a valid hash"))
+            .hash_password_into_with_memory(password.as_bytes(), salt, &mut output, &mut self.0)
+            .ok()?;
+        Output::new(&output).ok()
     }
+}
+
+fn affordable_params(stored: &PasswordHash) -> Option<Params> {
+    let params = Params::try_from(stored).ok()?;
+    let is_affordable = params.m_cost() <= MAX_MEMORY_KIB && params.t_cost() <= MAX_PASSES;
+    (stored.algorithm == ARGON2ID_IDENT && is_affordable).then_some(params)
 }

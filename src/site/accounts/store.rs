@@ -1,61 +1,88 @@
 //! Accounts and logins in the database. The same statements serve SQLite and MySQL.
 
-use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::form::Name;
-use super::token::{LIFETIME_SECONDS, Token};
+use super::Member;
+use super::credentials::{MAX_NAME_CHARS, Name};
+use super::token::{LIFETIME_SECONDS, SessionToken};
 use crate::db::Value::{Integer, Text};
-use crate::db::{Database, DbError};
+use crate::db::{DbError, DbGuard, DbPool, TIMEOUT};
 
-pub struct Store(Arc<Database>);
+/// What is stored about a member.
+pub struct Account {
+    /// As the member wrote it.
+    pub name: String,
+    /// A PHC string, unless somebody has tampered with it.
+    pub password_hash: String,
+}
 
-impl Store {
-    pub fn new(database: Arc<Database>) -> Self {
-        Self(database)
+// ANCHOR: find_account
+/// The account with this name, in any of its spellings.
+pub fn find_account(pool: &DbPool, name: &Name) -> Result<Option<Account>, DbError> {
+    let select = "SELECT name, password_hash FROM stepwise_accounts WHERE name_key = ?";
+    let mut connection = pool.borrow(TIMEOUT)?;
+    let Some(row) = connection.query_row(select, &[Text(&name.key)])? else { return Ok(None) };
+    Ok(Some(Account { name: row.text(0)?.to_owned(), password_hash: row.text(1)?.to_owned() }))
+}
+// ANCHOR_END: find_account
+
+/// Stores an account and its first login, or neither.
+pub fn add_account(pool: &DbPool, name: &Name, hash: &str) -> Result<SessionToken, DbError> {
+    let insert = "INSERT INTO stepwise_accounts (name_key, name, password_hash) VALUES (?, ?, ?)";
+    let token = SessionToken::random();
+    let mut connection = pool.borrow(TIMEOUT)?;
+    let result = connection.transaction(|connection| {
+        connection.execute(insert, &[Text(&name.key), Text(&name.shown), Text(hash)])?;
+        insert_login(connection, &token, name)
+    });
+    drop(connection);
+    // The commit may have been done, and only its answer lost. Another connection can tell.
+    let was_stored = || matches!(find_member(pool, &token), Ok(Some(_)));
+    match result {
+        Err(error) if !(error.is_connection_lost() && was_stored()) => Err(error),
+        _ => Ok(token),
     }
+}
 
-    // ANCHOR: accounts
-    pub fn add_account(&self, name: &Name, password_hash: &str) -> Result<(), DbError> {
-        let insert =
-            "INSERT INTO stepwise_accounts (name_key, name, password_hash) VALUES (?, ?, ?)";
-        self.0.with(|db| {
-            db.execute(insert, &[Text(&name.key), Text(&name.shown), Text(password_hash)])
-        })
-    }
+/// Also clears out expired logins, so the table cannot grow without end.
+pub fn add_login(pool: &DbPool, name: &Name) -> Result<SessionToken, DbError> {
+    let purge = "DELETE FROM stepwise_logins WHERE expires_at <= ?";
+    let token = SessionToken::random();
+    let mut connection = pool.borrow(TIMEOUT)?;
+    connection.execute(purge, &[Integer(unix_time())])?;
+    insert_login(&mut connection, &token, name)?;
+    Ok(token)
+}
 
-    pub fn password_hash(&self, name: &Name) -> Result<Option<String>, DbError> {
-        let select = "SELECT password_hash FROM stepwise_accounts WHERE name_key = ?";
-        self.0.with(|db| db.query(select, &[Text(&name.key)]))
-    }
-    // ANCHOR_END: accounts
+fn insert_login(
+    connection: &mut DbGuard,
+    token: &SessionToken,
+    name: &Name,
+) -> Result<(), DbError> {
+    let insert = "INSERT INTO stepwise_logins (token_hash, name_key, expires_at) VALUES (?, ?, ?)";
+    let expiry = unix_time() + LIFETIME_SECONDS;
+    connection.execute(insert, &[Text(&token.hash()), Text(&name.key), Integer(expiry)])
+}
 
-    /// Also clears out expired logins, so the table cannot grow without end.
-    pub fn add_login(&self, token: &Token, name: &Name) -> Result<(), DbError> {
-        let purge = "DELETE FROM stepwise_logins WHERE expires_at <= ?";
-        let insert =
-            "INSERT INTO stepwise_logins (token_hash, name_key, expires_at) VALUES (?, ?, ?)";
-        let (hash, now) = (token.hash(), unix_time());
-        self.0.with(|db| {
-            db.execute(purge, &[Integer(now)])?;
-            db.execute(insert, &[Text(&hash), Text(&name.key), Integer(now + LIFETIME_SECONDS)])
-        })
-    }
+/// Whoever is logged in with `token`.
+pub fn find_member(pool: &DbPool, token: &SessionToken) -> Result<Option<Member>, DbError> {
+    let select =
+        "SELECT name_key, name FROM stepwise_logins JOIN stepwise_accounts USING (name_key)
+                  WHERE token_hash = ? AND expires_at > ?";
+    let hash = token.hash();
+    let mut connection = pool.borrow(TIMEOUT)?;
+    let row = connection.query_row(select, &[Text(&hash), Integer(unix_time())])?;
+    drop(connection);
+    let Some(row) = row else { return Ok(None) };
+    // We never store a longer name, but we are not the only program that can write there.
+    let name = row.text(1)?.chars().take(MAX_NAME_CHARS).collect();
+    Ok(Some(Member { key: row.text(0)?.to_owned(), name }))
+}
 
-    /// The name of whoever is logged in with `token`.
-    pub fn member(&self, token: &Token) -> Result<Option<String>, DbError> {
-        let select = "SELECT name FROM stepwise_logins JOIN stepwise_accounts USING (name_key)
-                      WHERE token_hash = ? AND expires_at > ?";
-        let hash = token.hash();
-        self.0.with(|db| db.query(select, &[Text(&hash), Integer(unix_time())]))
-    }
-
-    pub fn remove_login(&self, token: &Token) -> Result<(), DbError> {
-        let hash = token.hash();
-        self.0.with(|db| {
-            db.execute("DELETE FROM stepwise_logins WHERE token_hash = ?", &[Text(&hash)])
-        })
-    }
+/// From now on `token` logs nobody in.
+pub fn remove_login(pool: &DbPool, token: &SessionToken) -> Result<(), DbError> {
+    let mut connection = pool.borrow(TIMEOUT)?;
+    connection.execute("DELETE FROM stepwise_logins WHERE token_hash = ?", &[Text(&token.hash())])
 }
 
 fn unix_time() -> i64 {

@@ -2,17 +2,22 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::http::Request;
+use crate::http::{Request, Response};
 
+/// How long a login lasts.
 pub const LIFETIME_SECONDS: i64 = 7 * 24 * 60 * 60;
 
 const COOKIE: &str = "stepwise_login";
 /// Scripts cannot read the cookie, and other sites' forms do not carry it.
-const ATTRIBUTES: &str = "Path=/account; HttpOnly; SameSite=Lax";
+const ATTRIBUTES: &str = "HttpOnly; SameSite=Lax";
+/// A browser may still hold a cookie that version 0.1.0 set for `/account` alone.
+const PATHS: [&str; 2] = ["/account", "/"];
 
-pub struct Token([u8; 32]);
+/// Proof of a login. Whoever has it is the member.
+pub struct SessionToken([u8; 32]);
 
-impl Token {
+impl SessionToken {
+    /// A token that nobody has had before.
     pub fn random() -> Self {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).expect("Linux has random numbers");
@@ -25,22 +30,32 @@ impl Token {
         hex::encode(Sha256::digest(self.0))
     }
 
-    pub fn cookie(&self) -> String {
-        format!("{COOKIE}={}; Max-Age={LIFETIME_SECONDS}; {ATTRIBUTES}", hex::encode(self.0))
+    /// Has the browser send this token with every request from now on.
+    pub fn set_cookie(&self, response: Response) -> Response {
+        let secret = hex::encode(self.0);
+        let cookie = format!("{COOKIE}={secret}; Max-Age={LIFETIME_SECONDS}; Path=/; {ATTRIBUTES}");
+        response.with_field("Set-Cookie", cookie)
     }
 
-    pub fn cookie_eraser() -> String {
-        format!("{COOKIE}=; Max-Age=0; {ATTRIBUTES}")
+    /// Has the browser forget its tokens.
+    pub fn erase_cookies(response: Response) -> Response {
+        PATHS.iter().rev().fold(response, |response, path| {
+            let cookie = format!("{COOKIE}=; Max-Age=0; Path={path}; {ATTRIBUTES}");
+            response.with_field("Set-Cookie", cookie)
+        })
     }
 
-    pub fn from_cookie(request: &Request) -> Option<Self> {
-        let mut cookies =
+    /// One for each of the paths at most. A browser sends the longer path first, so the last is
+    /// the newest.
+    pub fn all_in(request: &Request) -> impl Iterator<Item = Self> {
+        let cookies =
             request.fields_named("cookie").flat_map(|line| line.split(|&byte| byte == b';'));
-        let value = cookies.find_map(|pair| {
-            pair.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"=")
-        })?;
-        let mut secret = [0; 32];
-        hex::decode_to_slice(value, &mut secret).ok()?;
-        Some(Self(secret))
+        let tokens = cookies.filter_map(|pair| {
+            let value = pair.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"=")?;
+            let mut secret = [0; 32];
+            hex::decode_to_slice(value, &mut secret).ok()?;
+            Some(Self(secret))
+        });
+        tokens.take(PATHS.len())
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A request sent after a change must see it. So an entry answers a request only if the file
 //! was found unchanged after that request arrived. One `stat` can vouch for many requests:
-//! all those that had been read before it.
+//! all those that had been read before it. For the changes that `stat` cannot see, entries expire.
 
 use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -14,9 +14,9 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use bytes::Bytes;
 use quick_cache::Weighter;
 
+use super::describe::Description;
 use super::root::Root;
 use crate::http::{Body, FileRange};
-use crate::site::resource::Resource;
 
 const CAPACITY_BYTES: u64 = 32 * 1024 * 1024;
 /// What an entry costs beside its content and its path.
@@ -37,6 +37,7 @@ pub struct Identity {
 // ANCHOR_END: identity
 
 impl Identity {
+    /// The identity that `stat` reported.
     pub fn of(file: &Metadata) -> Self {
         Self {
             device: file.dev(),
@@ -45,10 +46,18 @@ impl Identity {
             changed: (file.ctime(), file.ctime_nsec()),
         }
     }
+
+    /// The ctime.
+    pub fn changed_at(&self) -> SystemTime {
+        let (seconds, nanoseconds) = self.changed;
+        UNIX_EPOCH + Duration::new(seconds.clamp(0, u32::MAX.into()) as u64, nanoseconds as u32)
+    }
 }
 
+/// One file in the cache.
 pub struct Entry {
-    pub resource: Resource,
+    /// Its tag, date and type.
+    pub description: Description,
     content: Content,
     path: PathBuf,
     /// How many folders lie between the root and the file.
@@ -73,7 +82,7 @@ impl Entry {
         name: &Path,
         file: &Metadata,
         opened_at: Instant,
-        resource: Resource,
+        description: Description,
         content: Body,
     ) -> Self {
         let content = match content {
@@ -82,7 +91,7 @@ impl Entry {
         };
         let (path, depth) = (root.join(name), name.components().count() - 1);
         Self {
-            resource,
+            description,
             content,
             path,
             depth,
@@ -115,9 +124,7 @@ impl Entry {
     }
 
     fn had_settled_when_opened(&self) -> bool {
-        let (seconds, nanoseconds) = self.identity.changed;
-        let changed = UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32);
-        changed + SETTLING_TIME + self.opened_at.elapsed() < SystemTime::now()
+        self.identity.changed_at() + SETTLING_TIME + self.opened_at.elapsed() < SystemTime::now()
     }
 }
 
@@ -125,6 +132,7 @@ impl Entry {
 pub struct Cache(quick_cache::sync::Cache<String, Arc<Entry>, ByMemory>);
 
 impl Cache {
+    /// An empty cache.
     pub fn new() -> Self {
         Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY_BYTES, ByMemory))
     }
@@ -132,7 +140,10 @@ impl Cache {
     // ANCHOR: get
     /// The entry for `key`, if it is current for a request that had arrived by `received`.
     pub fn get(&self, key: &str, received: Instant) -> Option<Arc<Entry>> {
-        let entry = self.0.get(key).filter(|entry| !entry.is_closed())?;
+        let entry = self.0.get(key)?;
+        if entry.is_closed() || entry.description.has_expired(received) {
+            return None;
+        }
         let since_opening = |moment: Instant| (moment - entry.opened_at).as_nanos() as u64;
         if entry.checked.load(Relaxed) > since_opening(received) {
             return Some(entry);
@@ -149,6 +160,13 @@ impl Cache {
     }
     // ANCHOR_END: get
 
+    /// What was last known about the file, even if its entry has expired or been closed.
+    pub fn earlier_description(&self, key: &str, file: &Metadata) -> Option<Description> {
+        let entry = self.0.peek(key).filter(|entry| entry.identity == Identity::of(file))?;
+        Some(entry.description.clone())
+    }
+
+    /// Keeps `entry`, unless its file has only just changed.
     pub fn offer(&self, key: &str, entry: Entry) {
         if entry.had_settled_when_opened() {
             self.0.insert(key.to_owned(), Arc::new(entry));

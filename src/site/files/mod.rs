@@ -1,6 +1,8 @@
 //! Serving a folder.
 
 mod cache;
+mod describe;
+mod private;
 mod root;
 
 use std::ffi::OsStr;
@@ -15,31 +17,41 @@ use nix::errno::Errno;
 use percent_encoding::percent_decode_str;
 
 use super::not_found;
-use super::resource::{Resource, version_of};
 use crate::http::{Body, FileRange, Request, Response, Status};
-use cache::{Cache, Entry, Identity};
-use root::Root;
+use cache::{Cache, Entry};
+use describe::Describer;
+use private::PrivateFiles;
+use root::{Found, Root};
 
 /// Up to this size, copying a file from memory is cheaper than opening it and calling sendfile.
 const SMALL_FILE: u64 = 16 * 1024;
 
+/// Answers requests with the files of one folder.
 pub struct Files {
     root: Root,
     cache: Cache,
+    describer: Describer,
 }
 
 impl Files {
+    /// Fails unless `root` is a folder that can be read.
     pub fn under(root: &Path) -> anyhow::Result<Self> {
-        Ok(Self { root: Root::new(root)?, cache: Cache::new() })
+        Ok(Self { root: Root::new(root)?, cache: Cache::new(), describer: Describer::new() })
     }
 
-    pub fn keep_private(&mut self, files: Vec<PathBuf>) {
-        self.root.private = files;
+    /// Never serves this SQLite file, nor those that SQLite keeps beside it.
+    pub fn keep_private(&mut self, database: &Path) -> io::Result<()> {
+        self.root.private = Some(PrivateFiles::around(database)?);
+        Ok(())
     }
 
+    /// The file that `request` names, or the reason why not.
     pub fn respond(&self, request: &Request) -> Response {
         let cached = self.cache.get(request.path, request.received);
-        match cached.as_ref().and_then(|entry| Some((&entry.resource, entry.content()?))) {
+        match cached
+            .as_ref()
+            .and_then(|entry| Some((&entry.description.resource, entry.content()?)))
+        {
             Some((resource, content)) => resource.respond(request, content),
             None => self.respond_from_disk(request).unwrap_or_else(|error| trouble(&error)),
         }
@@ -54,34 +66,31 @@ impl Files {
             name.push("index.html");
         }
         let opened_at = Instant::now();
-        let file = self.root.open(&name)?;
-        let metadata = file.metadata()?;
-        if metadata.is_dir() && !wants_index {
-            return Ok(add_slash(request));
-        } else if !metadata.is_file() {
-            return Ok(not_found());
-        }
-        let (content, version) = load(file, &metadata)?;
-        let resource = Resource::new(&name, version, metadata.modified().ok());
-        let response = resource.respond(request, content.clone());
+        let (file, metadata) = match self.root.open(&name)? {
+            Found::File(file, metadata) => (file, metadata),
+            Found::Folder if wants_index => return Ok(not_found()),
+            Found::Folder => return Ok(add_slash(request)),
+        };
+        let content = load(file, &metadata)?;
+        let earlier = self.cache.earlier_description(request.path, &metadata);
+        let description =
+            self.describer.describe(&name, &metadata, &content, opened_at, earlier)?;
+        let response = description.resource.respond(request, content.clone());
         self.cache.offer(
             request.path,
-            Entry::new(&self.root, &name, &metadata, opened_at, resource, content),
+            Entry::new(&self.root, &name, &metadata, opened_at, description, content),
         );
         Ok(response)
     }
 }
 
-/// The content, and a version that changes whenever it does.
-fn load(file: File, metadata: &Metadata) -> io::Result<(Body, u64)> {
+fn load(file: File, metadata: &Metadata) -> io::Result<Body> {
     if metadata.len() > SMALL_FILE {
-        let whole = FileRange { file: Arc::new(file), range: 0..metadata.len() };
-        return Ok((Body::File(whole), version_of(Identity::of(metadata))));
+        return Ok(Body::File(FileRange { file: Arc::new(file), range: 0..metadata.len() }));
     }
     let mut content = Vec::with_capacity(metadata.len() as usize);
     file.take(metadata.len()).read_to_end(&mut content)?;
-    let version = version_of(&content);
-    Ok((Body::Bytes(content.into()), version))
+    Ok(Body::Bytes(content.into()))
 }
 
 /// Without its slash, a folder's relative links would resolve against its parent.
@@ -93,18 +102,24 @@ fn add_slash(request: &Request) -> Response {
     Response::new(Status::MovedPermanently).with_field("Location", location)
 }
 
+/// 404 says that a file does not exist, and clients act on that. So it is not the last resort.
 fn trouble(error: &io::Error) -> Response {
+    use ErrorKind::*;
     match (error.kind(), error.raw_os_error().map(Errno::from_raw)) {
+        (NotFound | NotADirectory | InvalidFilename | InvalidInput | CrossesDevices, _)
+        | (_, Some(Errno::ELOOP | Errno::EILSEQ)) => not_found(),
+        (PermissionDenied, _) => {
+            Response::error(Status::Forbidden, "The server may not read this.")
+        }
+        (WouldBlock | Interrupted | ResourceBusy, _) => {
+            Response::error(Status::ServiceUnavailable, "Another program is holding this file.")
+        }
         (_, Some(Errno::EMFILE | Errno::ENFILE | Errno::ENOMEM)) => {
             Response::error(Status::ServiceUnavailable, "The server cannot open more files now.")
         }
-        (_, Some(Errno::EIO | Errno::ENOSYS)) => Response::error(
+        _ => Response::error(
             Status::InternalServerError,
             format_args!("Cannot read the file: {error}."),
         ),
-        (ErrorKind::PermissionDenied, _) => {
-            Response::error(Status::Forbidden, "The server may not read this.")
-        }
-        _ => not_found(),
     }
 }

@@ -1,9 +1,10 @@
 //! Opening a file under the root, and never one outside it, however the path is spelled.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::Context;
@@ -11,27 +12,43 @@ use nix::errno::Errno;
 use nix::fcntl::{self, OFlag, OpenHow, ResolveFlag};
 use nix::sys::stat::Mode;
 
+use super::private::PrivateFiles;
+
+const DESCRIPTORS: &str = "/proc/self/fd";
+
+/// The folder that is served.
 pub struct Root {
     /// A path and not an open folder, so that a root that is replaced whole is seen at once.
     path: PathBuf,
-    /// Canonical paths.
-    pub private: Vec<PathBuf>,
+    /// What must not be served, although it may lie here.
+    pub private: Option<PrivateFiles>,
+}
+
+/// What a name stands for.
+pub enum Found {
+    /// A regular file, open for reading.
+    File(File, Metadata),
+    /// A folder, which is never listed.
+    Folder,
 }
 
 impl Root {
+    /// Fails unless `path` is a folder that can be served.
     pub fn new(path: &Path) -> anyhow::Result<Self> {
         let failure =
             || format!("cannot serve {} (--root takes a folder that you can read)", path.display());
         fs::read_dir(path).with_context(failure)?;
-        Ok(Self { path: path::absolute(path)?, private: Vec::new() })
+        fs::metadata(DESCRIPTORS).context("--root needs /proc to be mounted")?;
+        Ok(Self { path: path::absolute(path)?, private: None })
     }
 
+    /// The absolute path of `name`, which nothing has checked.
     pub fn join(&self, name: &Path) -> PathBuf {
         self.path.join(name)
     }
 
     /// Follows a symbolic link only if where it leads could have been asked for directly.
-    pub fn open(&self, name: &Path) -> io::Result<File> {
+    pub fn open(&self, name: &Path) -> io::Result<Found> {
         match self.open_without_links(name) {
             Err(error) if error.raw_os_error() == Some(Errno::ELOOP as i32) => {
                 let destination = self.join(name).canonicalize()?;
@@ -42,15 +59,31 @@ impl Root {
         }
     }
 
+    /// Judges first and opens afterwards, because opening is not harmless. It wakes whoever waits
+    /// to write to a named pipe, and closing the database's file would drop SQLite's locks.
+    fn open_without_links(&self, name: &Path) -> io::Result<Found> {
+        let located = self.locate(name)?;
+        let metadata = located.metadata()?;
+        if metadata.is_dir() {
+            return Ok(Found::Folder);
+        } else if !metadata.is_file() || self.is_private(name, &metadata) {
+            return Err(ErrorKind::NotFound.into());
+        }
+        // Without O_NONBLOCK, a lease on the file would make this wait for its holder.
+        let flags = OFlag::O_NONBLOCK.bits();
+        let file = File::options().read(true).custom_flags(flags).open(path_through_proc(&located));
+        Ok(Found::File(file?, metadata))
+    }
+
     // ANCHOR: open
-    fn open_without_links(&self, name: &Path) -> io::Result<File> {
-        if is_hidden(name) || self.is_private(name) {
+    /// With `O_PATH`, the descriptor only points at the file. Nothing is opened for reading yet.
+    fn locate(&self, name: &Path) -> io::Result<File> {
+        if is_hidden(name) {
             return Err(ErrorKind::NotFound.into());
         }
         let root = fcntl::open(&self.path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
         let how = OpenHow::new()
-            // Opening a named pipe would otherwise wait for a writer.
-            .flags(OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC)
+            .flags(OFlag::O_PATH | OFlag::O_CLOEXEC)
             // The kernel checks while it walks the path, so no rename can race with the check.
             .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_SYMLINKS);
         let name = if name.as_os_str().is_empty() { Path::new(".") } else { name };
@@ -58,20 +91,17 @@ impl Root {
     }
     // ANCHOR_END: open
 
-    /// Decided without opening the file: closing it again would drop SQLite's locks on it.
-    fn is_private(&self, name: &Path) -> bool {
-        if self.private.is_empty() {
-            return false;
-        }
-        let Ok(file) = fs::symlink_metadata(self.join(name)) else { return false };
-        // Only a hard link, or a file system that ignores case, can give it another name.
-        let could_be = |private: &&PathBuf| {
-            let names = private.file_name().zip(name.file_name());
-            file.nlink() > 1 || names.is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
-        };
-        let mut candidates = self.private.iter().filter(could_be).flat_map(fs::metadata);
-        candidates.any(|private| (private.dev(), private.ino()) == (file.dev(), file.ino()))
+    /// In doubt, it is.
+    fn is_private(&self, name: &Path, file: &Metadata) -> bool {
+        self.private.as_ref().is_some_and(|private| {
+            private.contains(name, file, |folder| self.locate(folder)).unwrap_or(true)
+        })
     }
+}
+
+/// Leads to the very file that `descriptor` points at, whatever has become of its name.
+pub fn path_through_proc(descriptor: &impl AsFd) -> PathBuf {
+    format!("{DESCRIPTORS}/{}", descriptor.as_fd().as_raw_fd()).into()
 }
 
 /// Covers `..` as well as `.git` and `.env`. `.well-known` is public by convention.

@@ -1,9 +1,6 @@
 //! Borrows from a pool as fast as it can, and prints how many times a second that was.
 //! Both pools check a connection when it is lent and when it comes back.
 
-#[allow(dead_code)]
-#[path = "../../../../src/db/pool.rs"]
-mod pool;
 #[allow(dead_code, unused_imports)]
 #[path = "../../../../src/sync/mod.rs"]
 mod sync;
@@ -77,7 +74,7 @@ fn main() {
     let flags = Flags::parse();
     let rate = match flags.pool {
         Which::Stepwise => {
-            let pool = pool::Pool::new(vec![0; CONNECTIONS]);
+            let pool = sync::ResourcePool::new(vec![0; CONNECTIONS]);
             rate(&flags, || {
                 let mut uses = pool.borrow(Duration::from_secs(30)).unwrap();
                 assert!(is_healthy(&uses));

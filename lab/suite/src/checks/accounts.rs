@@ -1,7 +1,8 @@
 //! Accounts. Every name here is made unique, so the checks can share a database and run twice.
 
 use std::net::SocketAddr;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::thread;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::at_once;
 use crate::Feature::{Accounts, Files, Flag};
@@ -17,6 +18,9 @@ pub fn all() -> Vec<Check> {
             names_stay_text: [Accounts],
             unusable_fields_are_refused: [Accounts],
             a_form_from_another_site_is_refused: [Accounts],
+            a_double_click_registers_once: [Accounts],
+            guessing_is_slowed_down_but_locks_nobody_out: [Accounts],
+            registering_is_no_way_to_guess: [Accounts],
         )[..],
         &checks!("databases.md", AtAddress:
             one_name_has_many_spellings: [Accounts],
@@ -156,6 +160,57 @@ fn a_form_from_another_site_is_refused(target: &Target) -> Verdict {
             .expect_status(403)?;
     }
     expect_member(target, &admission, &name)
+}
+
+fn a_double_click_registers_once(target: &Target) -> Verdict {
+    let name = unique("eager");
+    let admissions = at_once(8, |_| register(target.address, &name, PASSWORD)?.with_status(303))?;
+    admissions.iter().try_for_each(|admission| expect_member(target, admission, &name))?;
+    register(target.address, &name, "another")?.expect_status(409)
+}
+
+/// Sends wrong passwords, many at once, until one gets 429. Each spelling is the same name.
+fn guess_until_throttled(target: &Target, name: &str) -> Result<Reply, Failure> {
+    let spellings = [name.to_owned(), name.to_uppercase(), format!(" {name}")];
+    let replies = at_once(30, |number| log_in(target.address, &spellings[number % 3], "guess"))?;
+    let (judged, mut refused): (Vec<_>, Vec<_>) =
+        replies.into_iter().partition(|reply| reply.status == 403);
+    let got = format_args!("{} were judged", judged.len());
+    Failure::unless((3..=15).contains(&judged.len()), "30 guesses", got, "a few, and then 429")?;
+    refused.iter().try_for_each(|reply| reply.expect(reply.status == 429, "status 429"))?;
+    Ok(refused.remove(0))
+}
+
+fn guessing_is_slowed_down_but_locks_nobody_out(target: &Target) -> Verdict {
+    let (name, neighbour) = (unique("guessed"), unique("neighbour"));
+    register(target.address, &name, PASSWORD)?.expect_status(303)?;
+    register(target.address, &neighbour, PASSWORD)?.expect_status(303)?;
+    // Or a 429 would show which names have accounts.
+    guess_until_throttled(target, &unique("nobody"))?;
+    let mut reply = guess_until_throttled(target, &name)?;
+    at_once(12, |_| log_in(target.address, &neighbour, PASSWORD)?.expect_status(303))?;
+    // A guess that was still being judged may have lengthened the wait, but only once.
+    for _ in 0..2 {
+        if reply.status == 429 {
+            let seconds = reply.required_field("Retry-After")?.parse().unwrap_or(0);
+            reply.expect((1..=60).contains(&seconds), "a wait of 1 to 60 seconds")?;
+            thread::sleep(Duration::from_secs(seconds));
+            reply = log_in(target.address, &name, PASSWORD)?;
+        }
+    }
+    reply.expect_status(303)
+}
+
+/// The form that made an account also enters it, so it must be throttled as logging in is.
+fn registering_is_no_way_to_guess(target: &Target) -> Verdict {
+    let name = unique("wanted");
+    register(target.address, &name, PASSWORD)?.expect_status(303)?;
+    // A busy machine may outlast the wait, so this has several tries.
+    crate::eventually(|| {
+        at_once(8, |_| register(target.address, &name, "guess")?.expect_status(409))?;
+        register(target.address, &name, PASSWORD)?.expect_status(409)
+    })?;
+    log_in(target.address, &name, PASSWORD)?.expect_status(303)
 }
 
 fn one_name_has_many_spellings(target: &Target) -> Verdict {

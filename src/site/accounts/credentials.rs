@@ -3,21 +3,29 @@
 //! What is stored depends on these rules. Changing one needs a migration, or some members
 //! could no longer log in.
 
-use percent_encoding::percent_decode;
 use unicode_normalization::UnicodeNormalization;
 
-const MAX_FORM_BYTES: usize = 16 * 1024;
-const MAX_NAME_CHARS: usize = 64;
+use crate::site::Form;
+
+/// The longest name, as it is shown.
+pub const MAX_NAME_CHARS: usize = 64;
 /// The width of the column. A few characters grow a lot when normalised.
 const MAX_KEY_BYTES: usize = 512;
 const MAX_PASSWORD_CHARS: usize = 1024;
+/// NFC joins at most this many characters into one.
+const MAX_COMPOSED: usize = 4;
+const BAD_NAME_LENGTH: &str = "A name needs 1 to 64 characters.";
 
+/// What the two forms ask for.
 pub struct Credentials {
+    /// Whose account it is.
     pub name: Name,
+    /// In NFC.
     pub password: String,
 }
 
 // ANCHOR: name
+/// A member's name, in two forms.
 pub struct Name {
     /// As the member wrote it, less any stray spaces.
     pub shown: String,
@@ -28,15 +36,15 @@ pub struct Name {
 
 impl Name {
     fn parse(typed: &str) -> Result<Self, &'static str> {
-        let visible: String = typed.chars().filter(|&c| !is_invisible_mark(c)).nfc().collect();
-        let shown = single_spaced(&visible);
+        let visible = single_spaced(&typed.replace(is_invisible_mark, ""));
+        let shown = nfc_within(&visible, MAX_NAME_CHARS).ok_or(BAD_NAME_LENGTH)?;
         // Going by way of upper case makes `ß` equal `ss`.
         let folded = shown.nfkc().collect::<String>().to_lowercase().to_uppercase().to_lowercase();
         // Phones turn an apostrophe into a curly one.
         let key: String = folded.replace('’', "'").replace(has_no_shape, "").nfkc().collect();
         let key = single_spaced(&key);
-        if key.is_empty() || shown.chars().count() > MAX_NAME_CHARS || key.len() > MAX_KEY_BYTES {
-            Err("A name needs 1 to 64 characters.")
+        if key.is_empty() || key.len() > MAX_KEY_BYTES {
+            Err(BAD_NAME_LENGTH)
         } else if shown.chars().any(char::is_control) {
             Err("A name cannot hold control characters.")
         } else {
@@ -45,6 +53,15 @@ impl Name {
     }
 }
 // ANCHOR_END: name
+
+/// `text` in NFC, unless that is over `limit` characters. This runs on an event loop, so text
+/// that cannot fit is refused before any of it is normalised.
+fn nfc_within(text: &str, limit: usize) -> Option<String> {
+    if text.chars().count() > limit * MAX_COMPOSED {
+        return None;
+    }
+    Some(text.nfc().collect()).filter(|text: &String| text.chars().count() <= limit)
+}
 
 fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -66,28 +83,13 @@ fn is_invisible_mark(c: char) -> bool {
 impl Credentials {
     /// The error is a sentence for the member.
     pub fn parse(body: &[u8]) -> Result<Self, &'static str> {
-        if body.len() > MAX_FORM_BYTES {
-            return Err("The form is over 16 KiB.");
-        }
-        // The parser would replace bad bytes, and two different passwords could become one.
-        if percent_decode(body).decode_utf8().is_err() {
-            return Err("The form is not UTF-8.");
-        }
-        // A form sent from a file ends in blank space. In a value, that would be encoded.
-        let body = body.trim_ascii_end();
-        let field = |wanted: &str| {
-            let mut values = form_urlencoded::parse(body).filter(|(key, _)| key == wanted);
-            match (values.next(), values.next()) {
-                (Some((_, value)), None) => Ok(value),
-                _ => Err("The form needs one name and one password."),
-            }
-        };
+        let form = Form::parse(body)?;
+        let field = |name| form.field(name).ok_or("The form needs one name and one password.");
         let name = Name::parse(&field("name")?)?;
         // One keyboard sends `é` as one code point and another as two. Spaces and case count.
-        let password: String = field("password")?.nfc().collect();
-        if !(1..=MAX_PASSWORD_CHARS).contains(&password.chars().count()) {
-            return Err("A password needs 1 to 1,024 characters.");
-        }
+        let password = nfc_within(&field("password")?, MAX_PASSWORD_CHARS)
+            .filter(|password| !password.is_empty())
+            .ok_or("A password needs 1 to 1,024 characters.")?;
         Ok(Self { name, password })
     }
 }

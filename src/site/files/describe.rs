@@ -1,0 +1,120 @@
+//! Working out a file's tag, date and type, and for how long they can be trusted.
+//!
+//! `stat` misses one kind of change. A write through `mmap` moves the file's times only if its
+//! page was clean, and the page then stays dirty until the kernel has written it to the disk.
+
+use std::fs::{File, Metadata};
+use std::hash::{DefaultHasher, Hasher};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
+
+use super::cache::Identity;
+use crate::http::Body;
+use crate::site::media_type::{DECLARATION_BYTES, content_type};
+use crate::site::resource::{Modified, Resource, Version, version_of};
+
+/// How long what was read from a file is believed, if it could have changed unseen.
+const MAX_AGE: Duration = Duration::from_secs(1);
+/// By default Linux writes a dirty page back within 35 seconds.
+const WRITEBACK_TIME: Duration = Duration::from_secs(60);
+/// Up to this size, a file's tag is a hash of its content.
+const HASHED_FILE: u64 = 1024 * 1024;
+const REMEMBERED_DATES: usize = 64 * 1024;
+
+/// A [`Resource`], and until when it holds for a file whose [`Identity`] stays the same.
+#[derive(Clone)]
+pub struct Description {
+    /// What to answer with.
+    pub resource: Arc<Resource>,
+    expires: Option<Instant>,
+}
+
+impl Description {
+    /// Whether the file must be read again for a request that came at `moment`.
+    pub fn has_expired(&self, moment: Instant) -> bool {
+        self.expires.is_some_and(|expires| moment >= expires)
+    }
+}
+
+/// Makes descriptions.
+pub struct Describer {
+    /// For a name and a date, the one version seen under them, or `None` if there were several.
+    versions: quick_cache::sync::Cache<u64, Option<u64>>,
+}
+
+impl Describer {
+    /// One that has seen no file yet.
+    pub fn new() -> Self {
+        Self { versions: quick_cache::sync::Cache::new(REMEMBERED_DATES) }
+    }
+
+    /// `earlier` is the last description of a file with this identity, if there was one.
+    pub fn describe(
+        &self,
+        name: &Path,
+        metadata: &Metadata,
+        content: &Body,
+        opened_at: Instant,
+        earlier: Option<Description>,
+    ) -> io::Result<Description> {
+        let mut buffer = [0; DECLARATION_BYTES];
+        let (version, start, may_change_unseen) = match (content, &earlier) {
+            // These bytes are served from our own copy, so nothing is assumed about the kernel.
+            (Body::Bytes(bytes), _) => (Version::Exact(version_of(bytes)), &bytes[..], true),
+            (_, Some(earlier)) if !earlier.has_expired(opened_at) => return Ok(earlier.clone()),
+            (Body::File(whole), _) => {
+                let may_change_unseen = may_have_dirty_pages(&whole.file, metadata)?;
+                let version = match (metadata.len() <= HASHED_FILE, may_change_unseen) {
+                    (true, _) => Version::Exact(hash(&whole.file, metadata.len())?),
+                    (false, false) => Version::Exact(version_of(Identity::of(metadata))),
+                    (false, true) => Version::Provisional(version_of(Identity::of(metadata))),
+                };
+                let length = whole.file.read_at(&mut buffer, 0)?;
+                (version, &buffer[..length], may_change_unseen)
+            }
+        };
+        let is_the_same = |earlier: &Description| {
+            matches!(version, Version::Exact(_)) && earlier.resource.version() == version
+        };
+        let resource = earlier.filter(is_the_same).map(|earlier| earlier.resource);
+        let resource = resource.unwrap_or_else(|| {
+            let modified = metadata.modified().ok().map(|time| self.date(name, time, version));
+            Arc::new(Resource::new(&content_type(name, start), version, modified))
+        });
+        Ok(Description { resource, expires: may_change_unseen.then(|| opened_at + MAX_AGE) })
+    }
+
+    /// A date has whole seconds, and a file can change without it. Notes when one has.
+    fn date(&self, name: &Path, time: SystemTime, version: Version) -> Modified {
+        let mut modified = Modified::at(time);
+        let (key, version) = (version_of((name, modified.date)), Some(version.number()));
+        let first = self.versions.get_or_insert_with(&key, || Ok::<_, ()>(version));
+        if first != Ok(version) {
+            self.versions.insert(key, None);
+            modified.is_ambiguous = true;
+        }
+        modified
+    }
+}
+
+/// tmpfs has no disk to write to, so its pages stay dirty.
+fn may_have_dirty_pages(file: &File, metadata: &Metadata) -> io::Result<bool> {
+    Ok(Identity::of(metadata).changed_at() + WRITEBACK_TIME > SystemTime::now()
+        || fstatfs(file)?.filesystem_type() == TMPFS_MAGIC)
+}
+
+fn hash(file: &File, length: u64) -> io::Result<u64> {
+    let (mut hasher, mut piece, mut offset) = (DefaultHasher::new(), [0; 16 * 1024], 0);
+    while offset < length
+        && let count @ 1.. = file.read_at(&mut piece, offset)?
+    {
+        hasher.write(&piece[..count]);
+        offset += count as u64;
+    }
+    Ok(hasher.finish())
+}
