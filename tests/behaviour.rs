@@ -54,7 +54,11 @@ fn is_beyond(server: &str, check: &Check) -> bool {
     let stops_gracefully = ["a_stop_", "a_second_signal"];
     // Its only workers each keep one client.
     let parks_clients = ["silent_clients_hold"];
-    beyond.iter().chain(&stops_gracefully).chain(&parks_clients).any(|start| check.name.starts_with(start))
+    beyond
+        .iter()
+        .chain(&stops_gracefully)
+        .chain(&parks_clients)
+        .any(|start| check.name.starts_with(start))
 }
 
 fn trials(server: &'static str, fixture: &Arc<Fixture>) -> Vec<Trial> {
