@@ -65,9 +65,11 @@ export class Checkout {
   #borrowBuilds() {
     mkdirSync(this.#builds, { recursive: true });
     for (const build of new Set([".", "exercises/kit"].map((folder) => targetOf(folder).build))) {
-      const parts = ["debug", "release"].flatMap((profile) => [".fingerprint", "build", "deps"].map((part) => `${profile}/${part}`));
-      const present = parts.filter((part) => existsSync(join(build, part)));
-      if (present.length > 0) run(build, "cp", ["--archive", "--parents", "--reflink=auto", ...present, this.#builds]);
+      for (const profile of ["debug", "release"].filter((profile) => existsSync(join(build, profile, "deps")))) {
+        const parts = [".fingerprint", "build", "deps"].map((part) => `${profile}/${part}`);
+        // Under Cargo's own lock, so that nothing is copied half written.
+        run(build, "flock", [`${profile}/.cargo-lock`, "cp", "--archive", "--parents", "--reflink=auto", ...parts, this.#builds]);
+      }
     }
   }
 }
