@@ -90,3 +90,37 @@ pub fn bytes(length: usize) -> Vec<u8> {
     };
     (0..length).map(byte).collect()
 }
+
+/// Up to `most` bytes, with a length drawn by [`size`].
+pub fn some_bytes(most: usize) -> Vec<u8> {
+    bytes(size(most))
+}
+
+/// `whole`, cut as a network might cut it. No piece is empty.
+pub fn pieces(whole: &[u8]) -> Vec<&[u8]> {
+    let (mut pieces, mut rest) = (Vec::new(), whole);
+    repeat(8, || {
+        let length = rest.len().min(1 + size(whole.len()));
+        pieces.extend(rest.split_off(..length).filter(|piece| !piece.is_empty()));
+    });
+    let length = if one_in(3) { piece_size(rest.len()) } else { usize::MAX };
+    pieces.extend(rest.chunks(length));
+    pieces
+}
+
+/// A size that cuts `total` bytes into any number of pieces, up to a few thousand.
+pub fn piece_size(total: usize) -> usize {
+    1 + total / 2500 + size(total)
+}
+
+/// A 64-bit name for the thing with this number. Numbers stay apart, but in some scenes only in
+/// bits that a careless cast would lose. `style` is drawn once for a scene, up to 3.
+pub fn token(style: usize, number: usize) -> u64 {
+    let number = number as u64;
+    match style {
+        0 => number,
+        1 => number << 32,
+        2 => u64::MAX - number,
+        _ => number.wrapping_mul(0x9e37_79b9_7f4a_7c15),
+    }
+}

@@ -3,13 +3,14 @@
 //! The runner compiles an answer and its `check.rs` into one program, whose `main` is [`main`].
 
 pub mod draw;
+pub mod printing;
 mod random;
 mod record;
 mod report;
 pub mod scene;
 mod shown;
 mod socket;
-mod transcript;
+pub mod transcript;
 
 pub use record::{Counter, Log};
 pub use report::{
@@ -17,15 +18,26 @@ pub use report::{
     start_afresh, stuck, suspect,
 };
 pub use scene::scenes;
-pub use shown::{brief, ensure_bytes, quoted, text};
-pub use socket::{Client, Socket};
-pub use transcript::{note, note_result};
+pub use shown::{brief, ensure_bytes, ensure_prefix, ensure_same_items, quoted, text};
+pub use socket::{Client, ERROR_MESSAGE, REAL_ERRORS, Socket, blocking_error};
 
 /// Adds a row, written as for `format!`, to the story that is shown if the check fails.
 #[macro_export]
 macro_rules! note {
     ($($row:tt)+) => {
-        $crate::note(format!($($row)+))
+        if $crate::transcript::has_room() {
+            $crate::transcript::add(format_args!($($row)+))
+        }
+    };
+}
+
+/// Adds a result to the last row: for a call that was noted before it was made.
+#[macro_export]
+macro_rules! note_result {
+    ($($result:tt)+) => {
+        if $crate::transcript::has_room() {
+            $crate::transcript::add_result(format_args!($($result)+))
+        }
     };
 }
 

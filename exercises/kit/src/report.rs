@@ -10,7 +10,7 @@ use std::panic::{self, PanicHookInfo};
 use std::sync::{Mutex, OnceLock};
 use std::{env, process, thread};
 
-use crate::{scene, transcript};
+use crate::{printing, scene, transcript};
 
 /// The seed of every verdict that a learner sees. With any other, a failure is not shrunk.
 pub const LEARNERS_SEED: u64 = 0;
@@ -50,12 +50,11 @@ pub fn check(title: &str, body: impl FnOnce()) {
     body();
 }
 
-/// Clears the suspect and the notes, and prints a form feed: the runner shows only what follows
-/// the last one.
+/// Clears the suspect and the notes, and what the answer has printed.
 pub fn start_afresh() {
     transcript::clear();
     *SUSPECT.lock().unwrap() = None;
-    println!("\x0c");
+    printing::start_afresh();
 }
 
 /// Says what it means if, from here on, the answer panics, deadlocks or spins.

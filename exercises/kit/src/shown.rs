@@ -42,3 +42,22 @@ pub fn ensure_bytes(found: &[u8], expected: &[u8], what: &str) {
     };
     crate::fail!("{what} should be {}, but is {}.{place}", quoted(expected), quoted(found))
 }
+
+/// Fails unless `whole` begins with `found`.
+pub fn ensure_prefix(found: &[u8], whole: &[u8], what: &str) {
+    ensure_bytes(found, &whole[..found.len().min(whole.len())], what);
+}
+
+/// Fails unless the lists hold the same items, as often, in any order.
+pub fn ensure_same_items<T: Debug + Ord>(mut found: Vec<T>, mut expected: Vec<T>, what: &str) {
+    found.sort();
+    expected.sort();
+    let alike = found.iter().zip(&expected).take_while(|(a, b)| a == b).count();
+    let difference = match (found.get(alike), expected.get(alike)) {
+        (None, None) => return,
+        (Some(extra), None) => format!("{extra:?} is one too many"),
+        (Some(extra), Some(next)) if extra < next => format!("{extra:?} is one too many"),
+        (_, Some(missing)) => format!("{missing:?} is missing"),
+    };
+    crate::fail!("{what} should be {}, not {}: {difference}.", brief(&expected), brief(&found))
+}

@@ -1,50 +1,143 @@
 //! A scripted TCP connection: the answer holds the [`Socket`], the check plays the [`Client`].
+//! Every call on the socket is noted, with what it returned.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::{ensure, text};
+use crate::{draw, ensure, fail, note, note_result, quoted, text};
 
-/// So many calls in a row that move no byte are a spin.
-const FRUITLESS_CALLS: usize = 100;
+/// So many calls in a row that cannot move a byte are a spin.
+const FRUITLESS_CALLS: usize = 10;
+/// No check is owed this many bytes.
+const FLOOD: usize = 8 << 20;
 
+/// Errors that end a connection, and that no answer may mistake for anything else.
+pub const REAL_ERRORS: [ErrorKind; 7] = [
+    ErrorKind::ConnectionReset,
+    ErrorKind::BrokenPipe,
+    ErrorKind::TimedOut,
+    ErrorKind::ConnectionAborted,
+    ErrorKind::NotConnected,
+    ErrorKind::HostUnreachable,
+    ErrorKind::Other,
+];
+
+/// Draws an error for a blocking socket, where `WouldBlock` means that a timeout has run out.
+pub fn blocking_error() -> ErrorKind {
+    draw::pick(&[&REAL_ERRORS[..], &[ErrorKind::WouldBlock]].concat())
+}
+
+/// The message of each error that a script raises.
+pub const ERROR_MESSAGE: &str = "the socket's own message";
+
+/// What the reads will meet.
 enum Incoming {
     /// One read never returns bytes of two segments.
-    Segment(Vec<u8>),
+    Segment(VecDeque<u8>),
+    /// The client sends no more until it has received so many bytes in all.
+    Pause(usize),
     Signal,
+    Error(ErrorKind),
     End,
+}
+
+/// What the writes will meet. After the last of these, each takes all that there is room for.
+enum Outgoing {
+    Short(usize),
+    Signal,
+    Error(ErrorKind),
 }
 
 #[derive(Default)]
 struct Wire {
     blocking: bool,
     incoming: VecDeque<Incoming>,
-    outgoing: Vec<u8>,
+    outgoing: VecDeque<Outgoing>,
+    bytes_read: usize,
+    received: Vec<u8>,
     /// Free space in the send buffer.
     room: usize,
     largest_write: usize,
-    interrupt_write: bool,
-    reset: bool,
+    /// As in TCP, an error is reported once. Then reads return 0, and writes `BrokenPipe`.
+    error: Option<ErrorKind>,
     fruitless_calls: usize,
 }
 
 impl Wire {
-    fn note_fruitless_call(&mut self, outcome: &str) {
-        self.fruitless_calls += 1;
-        ensure!(
-            self.fruitless_calls < FRUITLESS_CALLS,
-            "{outcome}, and your code tried again {FRUITLESS_CALLS} times. It spins, and serves \
-             nobody else meanwhile."
-        );
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if buffer.is_empty() || self.error.is_some() {
+            return Ok(0);
+        }
+        match self.incoming.pop_front() {
+            Some(Incoming::Segment(mut bytes)) => {
+                let count = bytes.read(buffer)?;
+                if !bytes.is_empty() {
+                    self.incoming.push_front(Incoming::Segment(bytes));
+                }
+                self.bytes_read += count;
+                Ok(count)
+            }
+            Some(Incoming::Pause(awaited)) => {
+                let received = self.received.len();
+                ensure!(
+                    received >= awaited,
+                    "Your code is blocked in `read`. The client sends no more until it has \
+                     {awaited} bytes back, and it has {received}. Both would wait for ever."
+                );
+                self.read(buffer)
+            }
+            Some(Incoming::Signal) => Err(ErrorKind::Interrupted.into()),
+            Some(Incoming::Error(kind)) => Err(self.break_with(kind)),
+            Some(Incoming::End) => {
+                self.incoming.push_front(Incoming::End);
+                Ok(0)
+            }
+            None if self.blocking => fail!(
+                "Your code is blocked in `read`, but the client has sent all that it is going to \
+                 and is waiting for you. Both would wait for ever."
+            ),
+            None => Err(ErrorKind::WouldBlock.into()),
+        }
     }
 
-    fn ensure_not_reset(&mut self) -> io::Result<()> {
-        if self.reset {
-            self.note_fruitless_call("The connection was reset");
-            return Err(ErrorKind::ConnectionReset.into());
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.error.is_some() {
+            return Err(ErrorKind::BrokenPipe.into());
+        } else if bytes.is_empty() {
+            return Ok(0);
+        } else if self.room == 0 {
+            return Err(ErrorKind::WouldBlock.into());
         }
-        Ok(())
+        let most = match self.outgoing.pop_front() {
+            Some(Outgoing::Short(most)) => most,
+            Some(Outgoing::Signal) => return Err(ErrorKind::Interrupted.into()),
+            Some(Outgoing::Error(kind)) => return Err(self.break_with(kind)),
+            None => self.largest_write,
+        };
+        let count = bytes.len().min(self.room).min(most);
+        self.received.extend_from_slice(&bytes[..count]);
+        self.room -= count;
+        ensure!(self.received.len() < FLOOD, "Your code has written far more than it owes.");
+        Ok(count)
+    }
+
+    fn break_with(&mut self, kind: ErrorKind) -> io::Error {
+        self.error = Some(kind);
+        io::Error::new(kind, ERROR_MESSAGE)
+    }
+
+    fn watch_for_spin(&mut self, result: &io::Result<usize>) {
+        match result.as_ref().map_err(io::Error::kind) {
+            Ok(1..) => self.fruitless_calls = 0,
+            Err(ErrorKind::Interrupted) => {}
+            Ok(0) | Err(_) => self.fruitless_calls += 1,
+        }
+        ensure!(
+            self.fruitless_calls < FRUITLESS_CALLS,
+            "Your code has made {FRUITLESS_CALLS} calls in a row that moved no byte. It spins, and \
+             serves nobody else meanwhile."
+        );
     }
 }
 
@@ -74,63 +167,26 @@ impl Socket {
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut wire = self.0.lock().unwrap();
-        wire.ensure_not_reset()?;
-        if buffer.is_empty() {
-            wire.note_fruitless_call("`read` returned 0 because its buffer has length 0");
-            return Ok(0);
+        note!("  read(room for {})", buffer.len());
+        let result = wire.read(buffer);
+        match &result {
+            Ok(0) => note_result!("Ok(0)"),
+            Ok(count) => note_result!("Ok({count}) {}", quoted(&buffer[..*count])),
+            Err(error) => note_result!("Err({:?})", error.kind()),
         }
-        match wire.incoming.pop_front() {
-            Some(Incoming::Segment(mut bytes)) => {
-                let rest = bytes.split_off(bytes.len().min(buffer.len()));
-                if !rest.is_empty() {
-                    wire.incoming.push_front(Incoming::Segment(rest));
-                }
-                wire.fruitless_calls = 0;
-                bytes.as_slice().read(buffer)
-            }
-            Some(Incoming::Signal) => Err(ErrorKind::Interrupted.into()),
-            Some(Incoming::End) => {
-                wire.incoming.push_front(Incoming::End);
-                wire.note_fruitless_call("`read` returned 0, which means the stream has ended");
-                Ok(0)
-            }
-            None => {
-                ensure!(
-                    !wire.blocking,
-                    "Your code is blocked in `read`, but the client has sent all that it is going \
-                     to and is waiting for you. Both would wait for ever."
-                );
-                wire.note_fruitless_call("`read` said WouldBlock");
-                Err(ErrorKind::WouldBlock.into())
-            }
-        }
+        wire.watch_for_spin(&result);
+        result
     }
 }
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut wire = self.0.lock().unwrap();
-        wire.ensure_not_reset()?;
-        if std::mem::take(&mut wire.interrupt_write) {
-            return Err(ErrorKind::Interrupted.into());
-        }
-        if bytes.is_empty() {
-            wire.note_fruitless_call("`write` was given nothing to write");
-            return Ok(0);
-        }
-        if wire.room == 0 {
-            wire.note_fruitless_call("`write` said WouldBlock");
-            return Err(ErrorKind::WouldBlock.into());
-        }
-        let count = bytes.len().min(wire.room).min(wire.largest_write);
-        wire.outgoing.extend_from_slice(&bytes[..count]);
-        ensure!(
-            wire.outgoing.len() < 1 << 20,
-            "Your code keeps writing: the client has had a megabyte, far more than it is owed."
-        );
-        wire.room -= count;
-        wire.fruitless_calls = 0;
-        Ok(count)
+        note!("  write({})", quoted(bytes));
+        let result = wire.write(bytes);
+        note_result!("{:?}", result.as_ref().map_err(io::Error::kind));
+        wire.watch_for_spin(&result);
+        result
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -142,8 +198,11 @@ impl Write for Socket {
 pub struct Client(Arc<Mutex<Wire>>);
 
 impl Client {
+    /// The check has its turn, so the answer's next call is not one more of a spin.
     fn wire(&self) -> MutexGuard<'_, Wire> {
-        self.0.lock().unwrap()
+        let mut wire = self.0.lock().unwrap();
+        wire.fruitless_calls = 0;
+        wire
     }
 
     fn deliver(&self, incoming: Incoming) -> &Self {
@@ -151,14 +210,28 @@ impl Client {
         self
     }
 
-    /// Sends one segment.
+    /// Sends one segment, unless there are no bytes.
     pub fn send(&self, bytes: impl AsRef<[u8]>) -> &Self {
-        self.deliver(Incoming::Segment(bytes.as_ref().to_vec()))
+        match bytes.as_ref() {
+            [] => self,
+            bytes => self.deliver(Incoming::Segment(bytes.to_vec().into())),
+        }
     }
 
-    /// Makes the read that gets this far fail with `Interrupted`.
-    pub fn interrupt_read(&self) -> &Self {
-        self.deliver(Incoming::Signal)
+    /// Sends no more until `total` bytes have come back.
+    pub fn pause_for(&self, total: usize) -> &Self {
+        self.deliver(Incoming::Pause(total))
+    }
+
+    /// Now and then, has the reads that get this far interrupted by signals.
+    pub fn draw_signals(&self) -> &Self {
+        self.wire().incoming.extend((0..signals()).map(|_| Incoming::Signal));
+        self
+    }
+
+    /// Makes the read that gets this far fail.
+    pub fn fail_read(&self, kind: ErrorKind) -> &Self {
+        self.deliver(Incoming::Error(kind))
     }
 
     /// Ends the client's half of the stream. It can still receive.
@@ -166,14 +239,21 @@ impl Client {
         self.deliver(Incoming::End)
     }
 
-    /// Makes every later call fail with `ConnectionReset`.
-    pub fn reset(&self) {
-        self.wire().reset = true;
+    /// Has the coming writes fall short or be interrupted, in a way that the scene draws.
+    pub fn draw_awkward_writes(&self, total: usize) {
+        let mut script = VecDeque::new();
+        draw::repeat(8, || {
+            script.extend((0..signals()).map(|_| Outgoing::Signal));
+            script.push_back(Outgoing::Short(1 + draw::size(total)));
+        });
+        let largest_write = if draw::one_in(4) { draw::piece_size(total) } else { usize::MAX };
+        let mut wire = self.wire();
+        (wire.outgoing, wire.largest_write) = (script, largest_write);
     }
 
-    /// Makes the next write fail with `Interrupted`.
-    pub fn interrupt_write(&self) {
-        self.wire().interrupt_write = true;
+    /// Makes the write after those fail.
+    pub fn fail_write(&self, kind: ErrorKind) {
+        self.wire().outgoing.push_back(Outgoing::Error(kind));
     }
 
     /// Lets the server write so many more bytes before it meets `WouldBlock`.
@@ -186,13 +266,39 @@ impl Client {
         self.wire().largest_write = bytes;
     }
 
+    pub fn room(&self) -> usize {
+        self.wire().room
+    }
+
+    /// How many bytes the server has read so far.
+    pub fn bytes_read(&self) -> usize {
+        self.wire().bytes_read
+    }
+
     /// All that the server has written so far.
+    pub fn received_bytes(&self) -> Vec<u8> {
+        self.wire().received.clone()
+    }
+
     pub fn received(&self) -> String {
-        text(&self.wire().outgoing)
+        text(&self.wire().received)
+    }
+
+    /// The scripted error that a call has returned, if one has.
+    pub fn error(&self) -> Option<ErrorKind> {
+        self.wire().error
     }
 
     /// Whether the server has dropped its socket.
     pub fn is_closed(&self) -> bool {
         Arc::strong_count(&self.0) == 1
+    }
+}
+
+/// How many calls in a row a signal interrupts: mostly none.
+fn signals() -> usize {
+    match draw::weighted(&[40, 8, 1]) {
+        2 => draw::size(300),
+        few => few,
     }
 }

@@ -1,22 +1,27 @@
 //! What has happened in the current check or scene, to be shown if it fails.
 
+use std::fmt::{Arguments, Write};
 use std::sync::Mutex;
 
 const FIRST_ROWS: usize = 6;
 const LAST_ROWS: usize = 15;
+/// An answer that reads a megabyte one byte at a time is right, and must not be made slow.
+const MOST_NOTES: usize = 20_000;
 
 static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// Adds a row. [`note!`](crate::note!) is the usual way.
-pub fn note(row: String) {
+pub fn has_room() -> bool {
+    length() < MOST_NOTES
+}
+
+pub fn add(row: Arguments) {
+    let row = row.to_string();
     NOTES.lock().unwrap().push(row);
 }
 
-/// Adds to the last row: for the result of a call that was noted before it was made.
-pub fn note_result(result: String) {
+pub fn add_result(result: Arguments) {
     if let Some(row) = NOTES.lock().unwrap().last_mut() {
-        *row += " -> ";
-        *row += &result;
+        let _ = write!(row, " -> {result}");
     }
 }
 
@@ -40,6 +45,9 @@ pub(crate) fn rows() -> Vec<String> {
         let middle = FIRST_ROWS..rows.len() - LAST_ROWS;
         let gap = format!("… {} more rows …", middle.len());
         rows.splice(middle, [gap]);
+    }
+    if notes.len() >= MOST_NOTES {
+        rows.push("… and more, which were not recorded".to_owned());
     }
     rows
 }

@@ -25,13 +25,36 @@ impl Kind {
     }
 }
 
+/// What an answer runs on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runtime {
+    /// The real `std`, and whatever its check scripts.
+    Plain,
+    /// The scheduler's stand-in for `std`.
+    Scheduled,
+    /// Real sockets and a real epoll, through `nix`.
+    Epoll,
+}
+
+impl Runtime {
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Scheduled, Self::Epoll];
+
+    /// The package in `exercises/kit` that its checks are written with.
+    pub fn package(self) -> &'static str {
+        match self {
+            Self::Plain => "kit",
+            Self::Scheduled => "scheduler",
+            Self::Epoll => "kernel",
+        }
+    }
+}
+
 pub struct Exercise {
     pub step: String,
     pub name: String,
     pub kind: Kind,
     pub core: bool,
-    /// Whether it is compiled against the scheduler's stand-in for `std`.
-    pub scheduled: bool,
+    pub runtime: Runtime,
 }
 
 impl Exercise {
@@ -57,7 +80,7 @@ impl Exercise {
     }
 
     fn parse(line: &str) -> Result<Self> {
-        let [step, name, kind, path, threads] = line.split_whitespace().collect::<Vec<_>>()[..]
+        let [step, name, kind, path, runtime] = line.split_whitespace().collect::<Vec<_>>()[..]
         else {
             bail!("expected five columns");
         };
@@ -71,7 +94,12 @@ impl Exercise {
                 _ => bail!("unknown kind"),
             },
             core: path == "core",
-            scheduled: threads == "scheduled",
+            runtime: match runtime {
+                "none" => Runtime::Plain,
+                "scheduled" => Runtime::Scheduled,
+                "epoll" => Runtime::Epoll,
+                _ => bail!("unknown runtime"),
+            },
         })
     }
 }

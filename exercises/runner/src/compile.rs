@@ -8,13 +8,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use cargo_config2::Config;
+use cargo_config2::{Config, PathAndArgs};
 use stepwise_workspace::{artifacts, cargo, scratch};
 use tempfile::TempDir;
 
-use crate::catalogue::{Exercise, root};
+use crate::catalogue::{Exercise, Runtime, root};
+
+/// Gives answers the kit's printing macros, with which printing cannot make them too slow.
+const PRINTING: &str = "#[allow(unused_imports)] #[macro_use(print, println, eprint, eprintln, dbg)] extern crate kit;";
 
 /// A file that claims to solve an exercise.
+#[derive(Clone)]
 pub struct Attempt<'a> {
     pub exercise: &'a Exercise,
     pub path: PathBuf,
@@ -22,16 +26,16 @@ pub struct Attempt<'a> {
 
 /// Built libraries, and how to compile a program against them.
 pub struct Libraries {
-    config: Config,
+    rustc: PathAndArgs,
     flags: Vec<String>,
 }
 
 impl Libraries {
-    /// What checks need. Shuttle is built only once an exercise has threads.
+    /// What checks need. A runtime is built only once an exercise needs it.
     ///
     /// The learner's compiler, target, linker and flags are used as Cargo would use them, except
     /// where they would change a verdict.
-    pub fn for_checks(scheduled: bool) -> Result<Self> {
+    pub fn for_checks(runtime: Runtime) -> Result<Self> {
         let config = Config::load()?;
         let target = config.build_target_for_config(None::<&str>)?.remove(0);
         let theirs = config.rustflags(&target)?.unwrap_or_default().flags;
@@ -39,7 +43,7 @@ impl Libraries {
             theirs.iter().map(|flag| flag.replace("panic=abort", "panic=unwind")).collect();
 
         let mut build = cargo("build", "exercises/kit");
-        build.args(["--quiet", "--package", if scheduled { "scheduler" } else { "kit" }]);
+        build.args(["--quiet", "--package", runtime.package()]);
         build.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         // With LTO the libraries would hold no machine code, and every check would compile them.
         build.env("CARGO_PROFILE_DEV_LTO", "false");
@@ -49,6 +53,8 @@ impl Libraries {
             let names: &[&str] = match artifact.target.name.as_str() {
                 "kit" => &["kit"],
                 "scheduler" => &["scheduler", "std"],
+                "kernel" => &["kernel"],
+                "nix" => &["nix"],
                 _ => &[],
             };
             let files = &artifact.filenames;
@@ -59,12 +65,23 @@ impl Libraries {
         flags.push(format!("--target={}", target.triple()));
         flags.extend(config.linker(&target)?.map(|path| format!("-Clinker={}", path.display())));
         flags.extend(["-Copt-level=0", "-Cdebug-assertions", "-Coverflow-checks"].map(From::from));
-        Ok(Self { config, flags })
+        Ok(Self { rustc: config.rustc().clone(), flags })
     }
 
     pub fn compile(&self, main: &str) -> Result<Result<Program, Diagnostics>> {
+        self.compile_with(&[], main)
+    }
+
+    /// Each error is one line, which begins with its file.
+    pub fn compile_tersely(&self, main: &str) -> Result<Result<Program, Diagnostics>> {
+        self.compile_with(&["--error-format=short"], main)
+    }
+
+    fn compile_with(&self, flags: &[&str], main: &str) -> Result<Result<Program, Diagnostics>> {
+        let mut rustc = Command::from(&self.rustc);
+        rustc.args(flags);
         // An attribute, because it outranks a `-Dwarnings` among the learner's flags.
-        self.run(self.config.rustc().into(), &format!("#![allow(warnings)]\n{main}"))
+        self.run(rustc, &format!("#![allow(warnings)]\n{main}"))
     }
 
     pub fn lint(&self, main: &str) -> Result<Option<Diagnostics>> {
@@ -104,14 +121,14 @@ impl Program {
 }
 
 /// The source of a program that can run the checks of any one of `attempts`, given its index.
-pub fn checks_main(attempts: &[Attempt]) -> String {
+pub fn checks_main<'a>(attempts: impl IntoIterator<Item = &'a Attempt<'a>>) -> String {
     let (mut modules, mut entries) = (String::new(), String::new());
-    for (index, Attempt { exercise, path }) in attempts.iter().enumerate() {
+    for (index, Attempt { exercise, path }) in attempts.into_iter().enumerate() {
         let (answer, check) = (module("answer", path), module("check", &exercise.path("check.rs")));
         modules += &format!("#[path = \".\"] pub mod attempt{index} {{ {answer} {check} }}\n");
         entries += &format!("attempt{index}::check::run, ");
     }
-    format!("{modules}pub fn main() {{ kit::main(&[{entries}]) }}\n")
+    format!("{PRINTING}\n{modules}pub fn main() {{ kit::main(&[{entries}]) }}\n")
 }
 
 /// The declaration of a module that lives at `path`.

@@ -58,8 +58,8 @@ impl Course {
         let (mut rows, mut passed) = (Vec::new(), 0);
         for exercise in exercises {
             let begun = self.answers.path(exercise).exists();
-            let outcome = begun.then(|| self.check(exercise)).transpose()?;
-            let outcome = outcome.map(|verdict| verdict.outcome);
+            let verdict = begun.then(|| self.check(exercise)).transpose()?;
+            let outcome = verdict.map(|verdict| verdict.outcome);
             let result = outcome.as_ref().map_or("not-begun", |outcome| outcome.word());
             passed += usize::from(outcome.as_ref().is_some_and(|outcome| outcome.is_pass()));
             if !as_json {

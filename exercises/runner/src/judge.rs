@@ -1,6 +1,7 @@
 //! Runs a program of checks, cuts it off if need be, and reads its report.
 
 use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
@@ -9,10 +10,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tempfile::TempDir;
 
-use crate::catalogue::Exercise;
+use crate::catalogue::{Exercise, root};
 use crate::compile::{Attempt, Diagnostics, Libraries, Program, checks_main};
 
-const MOST_OUTPUT: u64 = 4 << 20;
+const MOST_OUTPUT: u64 = 256 << 20;
+/// How much of its end is read.
+const OUTPUT_TAIL: u64 = 64 << 10;
 const POLL: Duration = Duration::from_millis(2);
 
 pub enum Outcome {
@@ -67,21 +70,26 @@ pub struct Verdict {
     /// The titles of the checks that began. Unless the answer passed, the last one failed.
     pub checks: Vec<String>,
     pub outcome: Outcome,
-    /// The lines that the answer printed in the last of them.
+    /// What led up to a failure: the calls that were made, or the order in which threads ran.
+    pub rows: Vec<String>,
+    /// The lines that the answer printed in the last scene.
     pub output: Vec<String>,
+}
+
+impl Verdict {
+    pub fn does_not_compile(diagnostics: Diagnostics) -> Self {
+        let outcome = Outcome::DoesNotCompile(diagnostics);
+        Self { checks: Vec::new(), outcome, rows: Vec::new(), output: Vec::new() }
+    }
 }
 
 /// Compiles one answer and runs its checks, with the same seed every time.
 pub fn check(exercise: &Exercise, path: &Path, time_limit: Duration) -> Result<Verdict> {
     let path = path.to_owned();
     let main = checks_main(&[Attempt { exercise, path }]);
-    match Libraries::for_checks(exercise.scheduled)?.compile(&main)? {
+    match Libraries::for_checks(exercise.runtime)?.compile(&main)? {
         Ok(program) => run(&program, 0, 0, time_limit),
-        Err(diagnostics) => Ok(Verdict {
-            checks: Vec::new(),
-            outcome: Outcome::DoesNotCompile(diagnostics),
-            output: Vec::new(),
-        }),
+        Err(diagnostics) => Ok(Verdict::does_not_compile(diagnostics)),
     }
 }
 
@@ -94,6 +102,8 @@ pub fn run(program: &Program, index: usize, seed: u64, time_limit: Duration) -> 
     let mut child = Command::new(program.path())
         .args([index.to_string(), seed.to_string()])
         .arg(&report)
+        // A replay quotes the answer, whose path may be relative to here.
+        .current_dir(root())
         .stdin(Stdio::piped())
         .stdout(sink.try_clone()?)
         .stderr(sink.try_clone()?)
@@ -103,27 +113,36 @@ pub fn run(program: &Program, index: usize, seed: u64, time_limit: Duration) -> 
         Err(cut_off) => cut_off,
     };
 
-    let mut checks = Vec::new();
+    let (mut checks, mut rows, mut pending_rows) = (Vec::new(), Vec::new(), Vec::new());
     for line in fs::read_to_string(&report)?.lines() {
         let (word, text) = line.split_once(' ').unwrap_or((line, ""));
         let text = text.to_owned();
         match word {
+            "row" => {
+                pending_rows.push(text);
+                continue;
+            }
             "check" => checks.push(text),
+            "running" => {}
             "passed" => outcome = Outcome::Passed,
             "todo" => outcome = Outcome::Unfinished(text),
             "fault" => outcome = Outcome::Fault(text),
             _ => outcome = Outcome::Crash(text),
         }
+        rows = std::mem::take(&mut pending_rows);
     }
-    let output = last_printed(&String::from_utf8_lossy(&fs::read(&output)?));
-    Ok(Verdict { checks, outcome, output })
+    Ok(Verdict { checks, outcome, rows, output: last_printed(&output)? })
 }
 
-/// The kit prints a form feed before each check and each schedule.
-fn last_printed(output: &str) -> Vec<String> {
-    let lines = output.rsplit("\x0c\n").take(1).flat_map(str::lines);
+/// The kit prints a form feed before each check and each scene.
+fn last_printed(output: &Path) -> Result<Vec<String>> {
+    let (mut file, mut tail) = (File::open(output)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_TAIL)))?;
+    file.read_to_end(&mut tail)?;
+    let tail = String::from_utf8_lossy(&tail);
+    let lines = tail.rsplit("\x0c\n").take(1).flat_map(str::lines);
     // Shuttle announces a deadlock in words of its own, and has no setting to stop that.
-    lines.filter(|line| !line.starts_with("Test deadlocked")).map(str::to_owned).collect()
+    Ok(lines.filter(|line| !line.starts_with("Test deadlocked")).map(str::to_owned).collect())
 }
 
 /// Waits for the child to end by itself, or ends it and says why.

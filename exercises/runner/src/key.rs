@@ -13,6 +13,8 @@ pub struct Key {
     pub lesson: String,
     pub also_right: Vec<Answer>,
     pub wrong: Vec<Answer>,
+    /// The names of the solution's mutants that are right answers too.
+    pub harmless: Vec<String>,
 }
 
 pub struct Answer {
@@ -41,6 +43,10 @@ impl Key {
                 }
                 "Also right" => key.also_right.push(answer(&key.solution)?),
                 "Wrong" => key.wrong.push(answer(&key.solution)?),
+                "Harmless" if !description.is_empty() => {
+                    let names = body.lines().filter_map(|line| line.strip_prefix("- "));
+                    key.harmless.extend(names.map(str::to_owned));
+                }
                 _ => bail!("unknown section \"{heading}\""),
             }
         }

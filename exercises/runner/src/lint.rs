@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use crate::catalogue::{Exercise, Kind, root};
+use crate::catalogue::{Exercise, Kind, Runtime, root};
 use crate::compile::{Attempt, Libraries, checks_main};
 use crate::serve::cargo_on_server;
 
@@ -29,10 +29,11 @@ pub fn lint(exercises: &[&Exercise]) -> Result<()> {
     }
     ensure!(rustfmt.status().context("run rustfmt")?.success(), "rustfmt would change these");
 
-    let (scheduled, plain): (Vec<_>, Vec<_>) =
-        solutions.into_iter().partition(|solution| solution.exercise.scheduled);
-    clippy(&Libraries::for_checks(false)?, &checks_main(&plain))?;
-    clippy(&Libraries::for_checks(true)?, &checks_main(&scheduled))
+    for runtime in Runtime::ALL {
+        let solutions = solutions.iter().filter(|solution| solution.exercise.runtime == runtime);
+        clippy(&Libraries::for_checks(runtime)?, &checks_main(solutions))?;
+    }
+    Ok(())
 }
 
 fn clippy(libraries: &Libraries, main: &str) -> Result<()> {

@@ -5,12 +5,16 @@
 extern crate anstream;
 
 mod answers;
+mod batch;
 mod catalogue;
 mod compile;
 mod course;
+mod files;
 mod judge;
 mod key;
 mod lint;
+mod mutants;
+mod mutate;
 mod progress;
 mod serve;
 mod show;
@@ -89,6 +93,13 @@ enum Command {
         /// Verify only these, and print what each answer is told
         names: Vec<String>,
     },
+    /// Prove that the checks catch every mutant of the solutions. Needs cargo-mutants
+    Mutate { names: Vec<String> },
+    /// Check any files, named NAME.rs or NAME--anything.rs, and record nothing
+    Judge {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
     /// The part of exercises/lint that needs the solutions
     #[command(hide = true)]
     Lint,
@@ -119,6 +130,10 @@ fn run(options: Options) -> Result<bool> {
     };
     let named = |name: &String| catalogue::find(&course.catalogue, name);
     let chosen = |name: Option<String>| course.named_or_current(name.as_deref());
+    let named_or_all = |names: &[String]| match names {
+        [] => Ok(course.exercises()),
+        names => names.iter().map(named).collect::<Result<Vec<_>>>(),
+    };
 
     match options.command.unwrap_or(Command::Watch { name: None }) {
         Command::Watch { name } => watch::watch(&course, name.as_ref().map(named).transpose()?)?,
@@ -146,12 +161,12 @@ fn run(options: Options) -> Result<bool> {
         Command::Reset { name } => course.reset(named(&name)?)?,
         Command::Serve { name, flags } => serve::serve(&course, named(&name)?, &flags)?,
         Command::Measure { name, flags } => serve::measure(&course, named(&name)?, &flags)?,
-        Command::Verify { names } if names.is_empty() => {
-            verify::verify(&course.exercises(), false, course.time_limit)?;
-        }
         Command::Verify { names } => {
-            let exercises = names.iter().map(named).collect::<Result<Vec<_>>>()?;
-            verify::verify(&exercises, true, course.time_limit)?;
+            verify::verify(&named_or_all(&names)?, !names.is_empty(), course.time_limit)?;
+        }
+        Command::Mutate { names } => mutate::mutate(&named_or_all(&names)?, course.time_limit)?,
+        Command::Judge { files } => {
+            return files::judge(&course.catalogue, &files, course.time_limit);
         }
         Command::Lint => lint::lint(&course.exercises())?,
     }

@@ -101,7 +101,7 @@ pub fn verdict(verdict: &Verdict) {
                 println!("\nAn error in check.rs means that something `pub` in your file changed.");
             }
         }
-        outcome => println!("\n{}", prose(&outcome.explanation())),
+        _ => println!("\n{}", explanation(verdict)),
     }
     let lines = &verdict.output;
     if !lines.is_empty() {
@@ -110,6 +110,15 @@ pub fn verdict(verdict: &Verdict) {
             println!("  | {line:.200}");
         }
     }
+}
+
+/// The outcome in words, and under it the rows that led there.
+pub fn explanation(verdict: &Verdict) -> String {
+    let mut text = prose(&verdict.outcome.explanation());
+    if !verdict.rows.is_empty() {
+        text.push('\n');
+    }
+    verdict.rows.iter().fold(text, |text, row| text + format!("\n    {row}").trim_end_matches(' '))
 }
 
 pub fn passed(exercise: &Exercise) -> Result<()> {

@@ -1,18 +1,15 @@
 //! Proves that the checks tell right from wrong. It never looks at the learner's files.
 
-use std::fs;
-use std::path::Path;
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
-use tempfile::TempDir;
+use anyhow::{Result, ensure};
 
+use crate::batch::{Candidate, judge_all};
 use crate::catalogue::Exercise;
-use crate::compile::{Attempt, Libraries, Program, checks_main};
-use crate::judge::{self, Outcome};
+use crate::judge::Outcome;
+use crate::show;
 
-/// Each run draws its schedules from another seed. The first is the learner's.
+/// Each run draws its scenes and schedules from another seed. The first is the learner's.
 const RUNS: u64 = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,35 +31,29 @@ impl Role {
     }
 }
 
-struct Case<'a> {
-    exercise: &'a Exercise,
+struct Case {
     role: Role,
     description: String,
-    source: String,
 }
 
 /// With `explain`, also prints what a learner would be told about each answer.
 pub fn verify(exercises: &[&Exercise], explain: bool, time_limit: Duration) -> Result<()> {
-    let mut cases = Vec::new();
-    for exercise in exercises {
-        cases.extend(cases_of(exercise)?);
+    let (mut cases, mut candidates) = (Vec::new(), Vec::new());
+    for &exercise in exercises {
+        for (case, source) in cases_of(exercise)? {
+            cases.push(case);
+            candidates.push(Candidate { exercise, source });
+        }
     }
-    let scratch = TempDir::new()?;
     let mut surprises = 0;
-    for scheduled in [false, true] {
-        let batch = cases.iter().filter(|case| case.exercise.scheduled == scheduled);
-        let batch: Vec<_> = batch.collect();
-        let program = compile(&batch, scheduled, scratch.path())?;
-        for (index, case) in batch.iter().enumerate() {
-            let outcomes = run_every_seed(&program, index, time_limit)?;
-            let (name, description) = (&case.exercise.name, &case.description);
-            if let Some(seed) = outcomes.iter().position(|outcome| !case.role.expects(outcome)) {
-                surprises += 1;
-                let explanation = outcomes[seed].explanation();
-                println!("UNEXPECTED with seed {seed}: {name}, {description}: {explanation}");
-            } else if explain {
-                println!("{name}, {description}: {}", outcomes[0].explanation());
-            }
+    for (case, verdicts) in cases.iter().zip(judge_all(&candidates, RUNS, time_limit)?) {
+        let Case { role, description } = case;
+        if let Some(seed) = verdicts.iter().position(|verdict| !role.expects(&verdict.outcome)) {
+            surprises += 1;
+            let explanation = show::explanation(&verdicts[seed]);
+            println!("UNEXPECTED with seed {seed}: {description}\n{explanation}\n");
+        } else if explain {
+            println!("{description}\n{}\n", show::explanation(&verdicts[0]));
         }
     }
     ensure!(surprises == 0, "{surprises} answers were not judged as their keys say");
@@ -78,9 +69,12 @@ pub fn verify(exercises: &[&Exercise], explain: bool, time_limit: Duration) -> R
     Ok(())
 }
 
-fn cases_of(exercise: &Exercise) -> Result<Vec<Case<'_>>> {
+/// Each with its source.
+fn cases_of(exercise: &Exercise) -> Result<Vec<(Case, String)>> {
     let key = exercise.key()?;
-    let case = |role, description, source| Case { exercise, role, description, source };
+    let case = |role, description: String, source| {
+        (Case { role, description: format!("{}, {description}", exercise.name) }, source)
+    };
     let mut cases = vec![
         case(Role::Starter, "the starter".to_owned(), exercise.starter()?),
         case(Role::Solution, "the solution".to_owned(), key.solution),
@@ -90,31 +84,4 @@ fn cases_of(exercise: &Exercise) -> Result<Vec<Case<'_>>> {
         cases.extend(answers.map(|answer| case(role, answer.description, answer.source)));
     }
     Ok(cases)
-}
-
-/// One compilation for the whole batch, which is many times quicker than one for each.
-fn compile(batch: &[&Case], scheduled: bool, scratch: &Path) -> Result<Program> {
-    let mut attempts = Vec::new();
-    for (index, &Case { exercise, source, .. }) in batch.iter().enumerate() {
-        let path = scratch.join(format!("{}_{index}.rs", exercise.name));
-        fs::write(&path, source)?;
-        attempts.push(Attempt { exercise, path });
-    }
-    let compiled = Libraries::for_checks(scheduled)?.compile(&checks_main(&attempts))?;
-    compiled.map_err(|diagnostics| anyhow!("an answer does not compile:\n{diagnostics}"))
-}
-
-/// The outcomes in order of seed, run on all cores.
-fn run_every_seed(program: &Program, index: usize, time_limit: Duration) -> Result<Vec<Outcome>> {
-    let seeds: Vec<u64> = (0..RUNS).collect();
-    let share = seeds.len().div_ceil(thread::available_parallelism()?.get());
-    let run = |&seed: &u64| Ok(judge::run(program, index, seed, time_limit)?.outcome);
-    thread::scope(|scope| {
-        let threads: Vec<_> = seeds
-            .chunks(share)
-            .map(|seeds| scope.spawn(|| seeds.iter().map(run).collect::<Vec<_>>()))
-            .collect();
-        let outcomes = threads.into_iter().map(|thread| thread.join());
-        outcomes.flat_map(|outcomes| outcomes.expect("judging does not panic")).collect()
-    })
 }
