@@ -1,22 +1,29 @@
-use kit::{Log, check, ensure, ensure_eq};
+use kit::{Log, draw, ensure, ensure_eq, note, note_result, scenes};
 
 use super::answer::Jobs;
 
+/// Adds `count` jobs, and runs them.
+fn round(jobs: &mut Jobs, count: usize) {
+    let ran = Log::default();
+    for number in 1..=count {
+        let ran = ran.clone();
+        note!("add(job {number})");
+        jobs.add(move || ran.push(number));
+    }
+    ensure!(ran.events().is_empty(), "A job ran inside `add`. It should wait for `run_all`.");
+    note!("run_all()");
+    let counted = jobs.run_all();
+    note_result!("{counted}");
+    let all = Vec::from_iter(1..=count);
+    ensure_eq!(ran.events(), all, "Every waiting job must run, oldest first.");
+    ensure_eq!(counted, count, "`run_all` must return how many jobs it ran.");
+}
+
 pub fn run() {
-    let (mut jobs, ran) = (Jobs::default(), Log::default());
-    check("adding a job does not run it", || {
-        for number in 1..=3 {
-            let ran = ran.clone();
-            jobs.add(move || ran.push(number));
-        }
-        ensure!(ran.events().is_empty(), "A job ran inside `add`. It should wait for `run_all`.");
+    scenes("jobs wait, then run oldest first", 20, || round(&mut Jobs::default(), draw::size(20)));
+    scenes("the list can be used again and again", 40, || {
+        let mut jobs = Jobs::default();
+        draw::repeat(10, || round(&mut jobs, draw::size(300)));
     });
-    check("jobs run oldest first", || {
-        let count = jobs.run_all();
-        ensure_eq!(ran.events(), [1, 2, 3], "Jobs must run once each, in the order they came.");
-        ensure_eq!(count, 3, "`run_all` miscounted the jobs that it ran.");
-    });
-    check("nothing is left afterwards", || {
-        ensure_eq!(jobs.run_all(), 0, "A second `run_all` claims to have run jobs.");
-    });
+    scenes("however many wait", 1, || round(&mut Jobs::default(), draw::large(70_000)));
 }

@@ -1,53 +1,83 @@
 use std::io::ErrorKind;
 
-use kit::{Socket, check, ensure_eq, text};
+use kit::{ERROR_MESSAGE, Socket};
+use kit::{draw, ensure, ensure_bytes, ensure_eq, fail, note, quoted, scenes};
 
 use super::answer::read_message;
 
-fn next(socket: &mut Socket) -> Result<Option<String>, ErrorKind> {
-    let message = read_message(socket).map_err(|error| error.kind())?;
-    Ok(message.as_deref().map(text))
+/// What follows the whole messages.
+#[derive(Clone, Copy, PartialEq)]
+enum Then {
+    Silence,
+    End,
+    Error(ErrorKind),
 }
 
-fn message(text: &str) -> Result<Option<String>, ErrorKind> {
-    Ok(Some(text.to_owned()))
+fn framed(message: &[u8]) -> Vec<u8> {
+    [&[message.len() as u8], message].concat()
+}
+
+/// Whole messages, perhaps the beginning of one more, and `then`.
+fn play(then: Then, cut_short: bool, signals: bool) {
+    let mut messages = Vec::new();
+    draw::repeat(6, || messages.push(draw::some_bytes(255)));
+    let mut stream: Vec<u8> = messages.iter().flat_map(|message| framed(message)).collect();
+    if cut_short {
+        let last = framed(&draw::bytes(1 + draw::size(254)));
+        stream.extend(&last[..=draw::position(last.len() - 1)]);
+    }
+    let (mut socket, client) = Socket::blocking();
+    for piece in draw::pieces(&stream) {
+        if signals {
+            client.draw_signals();
+        }
+        client.send(piece);
+    }
+    match then {
+        Then::Silence => &client,
+        Then::End => client.finish(),
+        Then::Error(kind) => client.fail_read(kind),
+    };
+    note!("the client sends {}", quoted(&stream));
+
+    let mut boundary = 0;
+    for expected in &messages {
+        note!("read_message()");
+        match read_message(&mut socket) {
+            Ok(Some(message)) => ensure_bytes(&message, expected, "The message"),
+            Err(error) if signals && error.kind() == ErrorKind::Interrupted => return,
+            other => {
+                fail!("The message {} came whole, but you returned {other:?}.", quoted(expected))
+            }
+        }
+        boundary += 1 + expected.len();
+        let excess = client.bytes_read().saturating_sub(boundary);
+        ensure!(excess == 0, "You read past the end of the message, by {excess}.");
+    }
+    if then == Then::Silence {
+        return;
+    }
+    note!("read_message()");
+    let result = read_message(&mut socket);
+    let found = result.as_ref().map(|message| message.as_deref().map(quoted));
+    let found = found.map_err(|error| error.kind());
+    if let Then::Error(kind) = then {
+        ensure_eq!(found, Err(kind), "The stream's own error must be returned.");
+        let message = result.unwrap_err().to_string();
+        ensure!(message == ERROR_MESSAGE, "You returned a new error, without the first's message.");
+    } else if cut_short {
+        ensure_eq!(found, Err(ErrorKind::UnexpectedEof), "The stream ended inside a message.");
+    } else {
+        ensure_eq!(found, Ok(None), "The stream ended between two messages.");
+    }
 }
 
 pub fn run() {
-    check("messages that arrive together are read one by one", || {
-        let (mut socket, client) = Socket::blocking();
-        client.send(b"\x02hi\x00\x05there").finish();
-        for expected in ["hi", "", "there"] {
-            ensure_eq!(next(&mut socket), message(expected), "Three messages came in one segment.");
-        }
-        ensure_eq!(next(&mut socket), Ok(None), "The stream ended between two messages.");
+    scenes("messages come whole, however they were cut", 150, || play(Then::Silence, false, false));
+    scenes("the stream may end between two", 40, || play(Then::End, false, false));
+    scenes("a message that is cut short is an error", 100, || play(Then::End, true, false));
+    scenes("the stream's own error is returned", 150, || {
+        play(Then::Error(kit::blocking_error()), draw::one_in(2), false);
     });
-    check("a message that arrives in pieces is put together", || {
-        let (mut socket, client) = Socket::blocking();
-        client.send(b"\x05").send("he").send("llo");
-        ensure_eq!(
-            next(&mut socket),
-            message("hello"),
-            "The message came as \"he\", then \"llo\", and one `read` returns only what has \
-             arrived."
-        );
-    });
-    check("a message that is cut short is an error", || {
-        let (mut socket, client) = Socket::blocking();
-        client.send(b"\x05he").finish();
-        ensure_eq!(
-            next(&mut socket),
-            Err(ErrorKind::UnexpectedEof),
-            "The client promised five bytes and left after two."
-        );
-    });
-    check("a broken connection is not a clean end", || {
-        let (mut socket, client) = Socket::blocking();
-        client.reset();
-        ensure_eq!(
-            next(&mut socket),
-            Err(ErrorKind::ConnectionReset),
-            "The stream's own error was lost."
-        );
-    });
+    scenes("a signal is not the end", 60, || play(Then::Silence, false, true));
 }

@@ -1,77 +1,63 @@
-use std::io::{self, Read, Write};
-
-use kit::{Client, Socket, check, ensure, ensure_eq};
+use kit::{Client, Socket, draw, ensure_bytes, ensure_eq, ensure_prefix, note, scenes};
 
 use super::answer::echo;
 
-/// A client that says no more until it has heard its last words back.
-struct Patient {
-    socket: Socket,
-    client: Client,
-    said: usize,
-}
-
-impl Read for Patient {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        ensure!(
-            self.client.received().len() >= self.said,
-            "Your code reads again before it has sent back what it has. A client that waits for \
-             its echo would wait for ever."
-        );
-        let count = self.socket.read(buffer)?;
-        self.said += count;
-        Ok(count)
-    }
-}
-
-impl Write for Patient {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.socket.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// Echoes "hello, " and "you" on a connection that `prepare` has made awkward.
-fn converse(prepare: fn(&Client), situation: &str) {
+/// The client sends `bytes` in pieces and awaits the echo of each. `between` comes before each
+/// piece, and `last` ends the script.
+fn play(bytes: Vec<u8>, between: fn(&Client), last: impl FnOnce(&Client)) {
     let (mut socket, client) = Socket::blocking();
-    prepare(&client);
-    client.send("hello, ").send("you").finish();
+    let mut sent = 0;
+    for piece in draw::pieces(&bytes) {
+        between(&client);
+        sent += piece.len();
+        client.send(piece).pause_for(sent);
+    }
+    between(&client);
+    last(&client);
+    client.finish();
+
+    note!("echo()");
     let result = echo(&mut socket).map_err(|error| error.kind());
-    ensure_eq!(format!("{:.20}", client.received()), "hello, you", "{situation}");
-    ensure_eq!(result, Ok(10), "The echo was right, but not what `echo` returned.");
+    if let Some(kind) = client.error() {
+        ensure_prefix(&client.received_bytes(), &bytes, "The echo");
+        ensure_eq!(result, Err(kind), "The socket's error must be returned.");
+    } else {
+        ensure_bytes(&client.received_bytes(), &bytes, "The echo");
+        ensure_eq!(result, Ok(sent), "`echo` must return how many bytes it sent back.");
+    }
+}
+
+fn signals(client: &Client) {
+    client.draw_signals();
 }
 
 pub fn run() {
-    check("what comes in goes out", || {
-        converse(
-            |_| {},
-            "The client sent two segments. Send back just the bytes that each `read` gave you.",
-        );
+    scenes("each piece goes back before the next is awaited", 100, || {
+        play(draw::some_bytes(3000), |_| {}, |_| {});
     });
-    check("each piece goes out before the next is awaited", || {
-        let (socket, client) = Socket::blocking();
-        client.send("one").send("two").finish();
-        let result = echo(&mut Patient { socket, client, said: 0 });
-        ensure_eq!(result.ok(), Some(6), "The client sent six bytes.");
+    scenes("short writes and signals lose nothing", 150, || {
+        play(draw::some_bytes(300), signals, |client| client.draw_awkward_writes(300));
     });
-    check("short writes lose nothing", || {
-        converse(
-            |client| client.set_largest_write(2),
-            "Each `write` took only two bytes, and said so.",
-        );
+    scenes("an error in reading is returned", 80, || {
+        play(draw::some_bytes(20), signals, |client| _ = client.fail_read(kit::blocking_error()));
     });
-    check("a signal is not a failure", || {
-        converse(
-            |client| client.interrupt_read().interrupt_write(),
-            "The first `read` and the first `write` were interrupted by a signal.",
-        );
+    scenes("so is an error in writing", 100, || {
+        play(draw::some_bytes(40), signals, |client| {
+            client.draw_awkward_writes(8);
+            client.fail_write(kit::blocking_error());
+        });
     });
-    check("a real error ends the conversation", || {
-        let (mut socket, client) = Socket::blocking();
-        client.reset();
-        ensure!(echo(&mut socket).is_err(), "The connection was reset, but `echo` returned Ok.");
+    scenes("a piece may fill your buffer exactly", 1, || {
+        for power in 0..=16 {
+            let (mut socket, client) = Socket::blocking();
+            client.send(draw::bytes(1 << power)).pause_for(1 << power).send("!").finish();
+            note!("echo()");
+            let result = echo(&mut socket).map_err(|error| error.kind());
+            ensure_eq!(result, Ok((1 << power) + 1), "The client sent two pieces.");
+        }
+    });
+    scenes("a conversation may be long", 2, || {
+        let total = draw::large(150_000);
+        play(draw::bytes(total), |_| {}, |client| client.draw_awkward_writes(total));
     });
 }

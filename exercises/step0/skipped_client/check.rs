@@ -1,45 +1,61 @@
-use kit::{check, ensure, ensure_eq, suspect};
+use kit::{brief, draw, ensure, ensure_same_items, fail, note, note_result, scenes};
 
 use super::answer::{Client, Descriptor, serve_ready};
 
-const SOCKETS: [Descriptor; 4] = [4, 5, 6, 7];
-
-fn subset(mask: u8) -> Vec<Descriptor> {
-    let chosen = |socket: &Descriptor| mask >> (socket - SOCKETS[0]) & 1 == 1;
-    SOCKETS.into_iter().filter(chosen).collect()
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Silent,
+    Ready,
+    Leaving,
 }
 
-fn turn(ready: &[Descriptor], leaving: &[Descriptor]) {
-    let story = format!("Of {SOCKETS:?}, sockets {ready:?} are ready and {leaving:?} leave.");
-    let (mut watched, mut served) = (SOCKETS.to_vec(), Vec::new());
-    let marks = SOCKETS.map(|socket| ready.contains(&socket));
-    serve_ready(&mut watched, &marks, |socket| {
-        ensure!(
-            ready.contains(&socket),
-            "{story} The server reads {socket}, which is not ready, and hangs there."
-        );
-        ensure!(!served.contains(&socket), "{story} Socket {socket} is served twice.");
+fn turn(states: &[State]) {
+    // After a few removals the list is in no order. Descriptor 0 is as good as any.
+    let (first, stride) = (draw::pick(&[4, 0, 1000]), draw::pick(&[1, 2002, 767]));
+    let descriptor = |index: usize| (first + index * stride % 2003) as Descriptor;
+    let those = |wanted: fn(State) -> bool| -> Vec<Descriptor> {
+        (0..states.len()).filter(|&index| wanted(states[index])).map(descriptor).collect()
+    };
+    let mut watched = those(|_| true);
+    let ready: Vec<bool> = states.iter().map(|&state| state != State::Silent).collect();
+    note!("watched = {}", brief(&watched));
+    note!("ready   = {}", brief(&ready));
+
+    let mut unserved = vec![None; 3003];
+    for (&socket, &state) in watched.iter().zip(states) {
+        unserved[socket as usize] = Some(state);
+    }
+    let mut served = Vec::new();
+    serve_ready(&mut watched, &ready, |socket| {
+        note!("  serve({socket})");
+        let Some(state) = unserved.get_mut(socket as usize).and_then(Option::take) else {
+            fail!("Socket {socket} has been served already, or was never watched.")
+        };
+        ensure!(state != State::Silent, "Socket {socket} is not ready, so reading it hangs.");
         served.push(socket);
-        if leaving.contains(&socket) { Client::Left } else { Client::Stays }
+        note_result!("{}", if state == State::Leaving { "Left" } else { "Stays" });
+        if state == State::Leaving { Client::Left } else { Client::Stays }
     });
-    served.sort();
-    watched.sort();
-    ensure_eq!(served, ready, "{story} Not all were served.");
-    let mut staying = SOCKETS.to_vec();
-    staying.retain(|socket| !leaving.contains(socket));
-    ensure_eq!(watched, staying, "{story} The wrong sockets are still watched.");
+    ensure_same_items(served, those(|state| state != State::Silent), "The sockets served");
+    ensure_same_items(watched, those(|state| state != State::Leaving), "`watched`");
+}
+
+fn state(leaving: usize) -> State {
+    [State::Silent, State::Ready, State::Leaving][draw::weighted(&[1, 1, leaving])]
+}
+
+fn play(most: usize, leaving: usize) {
+    let mut states = Vec::new();
+    draw::repeat(most, || states.push(state(leaving)));
+    turn(&states);
 }
 
 pub fn run() {
-    check("ready clients are served when nobody leaves", || {
-        (0..16).for_each(|ready| turn(&subset(ready), &[]));
-    });
-    check("and whoever leaves", || {
-        suspect("After a client left, a position no longer meant what it had meant to `poll`.");
-        for ready in 0..16 {
-            for leaving in 0..16 {
-                turn(&subset(ready), &subset(ready & leaving));
-            }
-        }
+    scenes("ready clients are served when nobody leaves", 40, || play(8, 0));
+    scenes("and whoever leaves", 300, || play(12, 1));
+    scenes("however many are watched", 4, || {
+        let mut states = Vec::new();
+        draw::repeat_many(1200, || states.push(state(1)));
+        turn(&states);
     });
 }

@@ -1,55 +1,104 @@
-use kit::{check, ensure_eq, text};
+use kit::{draw, ensure, note, note_result, quoted, scenes};
 
 use super::answer::{Framed, Framer, LIMIT};
 
-const REQUEST: &str = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
+const BLANK_LINE: &[u8] = b"\r\n\r\n";
 
-fn feed(framer: &mut Framer, bytes: &str) -> String {
-    framer.feed(bytes.as_bytes());
-    match framer.next_request() {
-        Framed::Request(request) => text(&request),
-        other => format!("{other:?}"),
+/// The answer, beside the bytes that it should still hold.
+#[derive(Default)]
+struct Connection {
+    framer: Framer,
+    held: Vec<u8>,
+}
+
+impl Connection {
+    fn feed(&mut self, bytes: &[u8]) {
+        note!("feed({})", quoted(bytes));
+        self.framer.feed(bytes);
+        self.held.extend_from_slice(bytes);
+    }
+
+    /// Returns whether there was a request.
+    fn next_request(&mut self) -> bool {
+        let length = self.held.len();
+        let end = (0..=length.min(LIMIT)).find(|&end| self.held[..end].ends_with(BLANK_LINE));
+        let expected = match end {
+            Some(end) => Framed::Request(self.held.drain(..end).collect()),
+            None if length >= LIMIT => Framed::TooLong,
+            None => Framed::Incomplete,
+        };
+        note!("next_request()");
+        let found = self.framer.next_request();
+        note_result!("{}", shown(&found));
+        ensure!(
+            found == expected,
+            "With {length} bytes waiting, `next_request` should return {}.",
+            shown(&expected)
+        );
+        end.is_some()
     }
 }
 
+fn shown(framed: &Framed) -> String {
+    match framed {
+        Framed::Request(request) => format!("Request({})", quoted(request)),
+        Framed::Incomplete => "Incomplete".to_owned(),
+        Framed::TooLong => "TooLong".to_owned(),
+    }
+}
+
+/// Feeds `stream` in pieces. The caller does not always ask for every request at once.
+fn play(stream: &[u8]) {
+    let mut connection = Connection::default();
+    for piece in draw::pieces(stream) {
+        connection.feed(piece);
+        match draw::weighted(&[4, 1, 1]) {
+            0 => while connection.next_request() {},
+            1 => _ = connection.next_request(),
+            _ => {}
+        }
+    }
+    while connection.next_request() {}
+    connection.feed(b"");
+    connection.next_request();
+}
+
+/// Up to `most` requests, each made by `head` and ended by a blank line.
+fn requests(most: usize, head: fn() -> Vec<u8>) -> Vec<u8> {
+    let mut stream = Vec::new();
+    draw::repeat(most, || stream.extend([&head(), BLANK_LINE].concat()));
+    stream
+}
+
+fn plain_head() -> Vec<u8> {
+    draw::pick(&["GET /", "GET / HTTP/1.1\r\nHost: a"]).into()
+}
+
 pub fn run() {
-    check("a whole request is returned once", || {
-        let mut framer = Framer::default();
-        ensure_eq!(feed(&mut framer, REQUEST), REQUEST, "One whole request has arrived.");
-        ensure_eq!(feed(&mut framer, ""), "Incomplete", "The request was not removed.");
+    scenes("requests come whole, however they were cut", 100, || play(&requests(6, plain_head)));
+    scenes("only a blank line ends one", 250, || {
+        play(&requests(4, || {
+            let mut head = Vec::new();
+            draw::repeat(6, || match draw::weighted(&[1, 3]) {
+                0 => head.extend(draw::some_bytes(6)),
+                _ => head.extend(draw::pick(&["\r", "\n", "\r\n", "\r\n\r", "x"]).bytes()),
+            });
+            head
+        }));
     });
-    check("a request may be split at any byte", || {
-        for split in 0..REQUEST.len() {
-            let (first, rest) = REQUEST.split_at(split);
-            let mut framer = Framer::default();
-            ensure_eq!(feed(&mut framer, first), "Incomplete", "Only {first:?} has arrived.");
-            ensure_eq!(feed(&mut framer, rest), REQUEST, "{first:?} came, then the rest.");
-        }
+    scenes("the limit is on each request", 250, || {
+        let mut stream = requests(3, || match draw::weighted(&[1, 2, 1]) {
+            0 => plain_head(),
+            1 => draw::bytes(LIMIT - 7 + draw::up_to(9)),
+            _ => draw::some_bytes(300),
+        });
+        stream.truncate(stream.len().saturating_sub(draw::size(5)));
+        play(&stream);
     });
-    check("bytes after a request belong to the next one", || {
-        let mut framer = Framer::default();
-        framer.feed(REQUEST.repeat(4).as_bytes());
-        for number in 1..=4 {
-            ensure_eq!(
-                feed(&mut framer, ""),
-                REQUEST,
-                "Four short requests came in one read, and this should be number {number}."
-            );
-        }
-    });
-    check("a request cannot grow for ever", || {
-        let ending_at = |length: usize| "x".repeat(length - 4) + "\r\n\r\n";
-        let alone = |bytes: &str| feed(&mut Framer::default(), bytes);
-        ensure_eq!(alone(&ending_at(LIMIT)), ending_at(LIMIT), "Exactly LIMIT bytes are allowed.");
-        ensure_eq!(
-            alone(&"x".repeat(LIMIT)),
-            "TooLong",
-            "LIMIT bytes came with no blank line. Such a client could fill your memory."
-        );
-        ensure_eq!(
-            alone(&ending_at(LIMIT + 1)),
-            "TooLong",
-            "A request one byte over the limit came in a single read."
-        );
+    scenes("one read may bring thousands", 1, || {
+        let mut connection = Connection::default();
+        let paths = (0..draw::large(5000)).map(|number| format!("GET /{number}\r\n\r\n"));
+        connection.feed(String::from_iter(paths).as_bytes());
+        while connection.next_request() {}
     });
 }

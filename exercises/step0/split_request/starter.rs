@@ -16,6 +16,7 @@ pub enum Framed {
     /// More bytes are needed.
     Incomplete,
     /// `LIMIT` bytes of this request have arrived, and it does not end within them.
+    /// Nothing is removed, so every later call says the same.
     TooLong,
 }
 

@@ -1,53 +1,87 @@
 use std::io::ErrorKind;
 
-use kit::{Client, Socket, check, ensure, ensure_eq, text};
+use kit::{Client, REAL_ERRORS, Socket, draw, ensure_bytes, ensure_eq, note, quoted, scenes};
 
 use super::answer::{Stream, drain};
 
-/// One edge, on a connection whose input already holds "GET".
-fn edge(script: impl FnOnce(&Client) -> &Client) -> (Result<Stream, ErrorKind>, String) {
-    let (mut socket, client) = Socket::non_blocking();
-    script(&client);
-    let mut input = b"GET".to_vec();
-    let result = drain(&mut socket, &mut input).map_err(|error| error.kind());
-    (result, text(&input))
+type Outcome = Result<Stream, ErrorKind>;
+
+struct Connection {
+    socket: Socket,
+    client: Client,
+    input: Vec<u8>,
+    signals: bool,
+}
+
+impl Connection {
+    fn new(signals: bool) -> Self {
+        let (socket, client) = Socket::non_blocking();
+        Self { socket, client, input: draw::some_bytes(5000), signals }
+    }
+
+    /// One edge: `bytes` arrive, and behind them whatever calls for `expected`.
+    fn edge(&mut self, bytes: &[u8], expected: Outcome) {
+        let Self { socket, client, input, signals } = self;
+        for piece in draw::pieces(bytes).into_iter().chain([&[][..]]) {
+            if *signals {
+                client.draw_signals();
+            }
+            client.send(piece);
+        }
+        let behind = match expected {
+            Ok(Stream::Open) => "",
+            Ok(Stream::Ended) => {
+                client.finish();
+                ", then the end of the stream"
+            }
+            Err(kind) => {
+                client.fail_read(kind);
+                ", then an error"
+            }
+        };
+        let whole = [input, bytes].concat();
+        note!("one edge brings {}{behind}", quoted(bytes));
+        note!("drain(input = {})", quoted(input));
+        let result = drain(socket, input).map_err(|error| error.kind());
+        ensure_bytes(input, &whole, "No other edge will come for these bytes. `input`");
+        ensure_eq!(result, expected, "The bytes are right, but not what `drain` returned.");
+    }
+}
+
+fn play(signals: bool, last: Outcome) {
+    let mut connection = Connection::new(signals);
+    draw::repeat(3, || connection.edge(&draw::some_bytes(300), Ok(Stream::Open)));
+    connection.edge(&draw::some_bytes(300), last);
+}
+
+fn any_outcome() -> Outcome {
+    match draw::up_to(2) {
+        0 => Ok(Stream::Open),
+        1 => Ok(Stream::Ended),
+        _ => Err(draw::pick(&REAL_ERRORS)),
+    }
 }
 
 pub fn run() {
-    check("new bytes are appended, and an empty socket is not an error", || {
-        let (result, input) = edge(|client| client.send(" /"));
-        ensure_eq!(result, Ok(Stream::Open), "The client sent two bytes and is still there.");
-        ensure_eq!(format!("{input:.12}"), "GET /", "`input` held \"GET\", and \" /\" arrived.");
+    scenes("new bytes are appended, and an empty socket is not an error", 60, || {
+        play(false, Ok(Stream::Open));
     });
-    check("one edge may stand for many reads", || {
-        let (_, input) = edge(|client| client.send([b'x'; 200_000]));
-        let read = input.len() - "GET".len();
-        ensure!(
-            read == 200_000,
-            "200000 bytes arrived and you kept {read}. No new edge will come for the rest."
-        );
+    scenes("the end of the stream is noticed behind the last bytes", 60, || {
+        play(false, Ok(Stream::Ended));
     });
-    check("the end of the stream is noticed behind the last bytes", || {
-        let (result, input) = edge(|client| client.send(" /").finish());
-        ensure_eq!(
-            result,
-            Ok(Stream::Ended),
-            "Two bytes and the end of the stream came with one edge, and there will be no other."
-        );
-        ensure_eq!(input, "GET /", "The bytes before the end still count.");
+    scenes("a real error is returned", 80, || play(false, Err(draw::pick(&REAL_ERRORS))));
+    scenes("a signal is not the end of the data", 120, || play(true, any_outcome()));
+    scenes("the bytes may fill your buffer exactly", 40, || {
+        Connection::new(false).edge(&draw::bytes(1 << draw::up_to(14)), any_outcome());
     });
-    check("a signal is not the end of the data", || {
-        let (result, input) = edge(|client| client.interrupt_read().send(" /"));
-        ensure!(
-            result.is_ok() && input == "GET /",
-            "A signal interrupted the first `read`, and you left the data behind it unread."
-        );
-    });
-    check("a real error is returned", || {
-        let (result, _) = edge(|client| {
-            client.reset();
-            client
-        });
-        ensure_eq!(result, Err(ErrorKind::ConnectionReset), "The connection was reset.");
+    scenes("one edge may stand for many reads", 1, || {
+        Connection::new(false).edge(&draw::bytes(draw::large(1_200_000)), Ok(Stream::Open));
+        let (mut socket, client) = Socket::non_blocking();
+        let count = draw::large(5000);
+        (0..count).for_each(|_| _ = client.send("x"));
+        let mut input = Vec::new();
+        note!("on another socket, one edge brings {count} segments of one byte");
+        let _ = drain(&mut socket, &mut input);
+        ensure_eq!(input.len(), count, "`input` has the wrong length.");
     });
 }

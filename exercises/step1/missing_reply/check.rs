@@ -1,42 +1,101 @@
-use kit::{Socket, check, ensure, ensure_eq};
+use kit::{
+    Client, REAL_ERRORS, Socket, draw, ensure, ensure_bytes, ensure_eq, note, quoted, scenes,
+};
 
 use super::answer::{Next, on_event};
 
-/// What the client gets back, and what becomes of the connection.
-fn event(sent: &str, hung_up: bool) -> (String, Option<Next>) {
-    let (mut socket, client) = Socket::non_blocking();
-    client.send(sent);
-    if hung_up {
-        client.finish();
+struct Connection {
+    socket: Socket,
+    client: Client,
+    input: Vec<u8>,
+    sent: Vec<u8>,
+}
+
+impl Connection {
+    /// A connection that has had a few ordinary events.
+    fn used() -> Self {
+        let (socket, client) = Socket::non_blocking();
+        let mut connection = Self { socket, client, input: Vec::new(), sent: Vec::new() };
+        draw::repeat(6, || {
+            connection.send(&lines());
+            ensure_eq!(
+                connection.event(false),
+                Some(Next::Wait),
+                "The client may have more to ask."
+            );
+        });
+        connection
     }
-    let next = on_event(&mut socket, &mut Vec::new(), hung_up).ok();
-    (client.received(), next)
+
+    fn send(&mut self, bytes: &[u8]) {
+        note!("the client sends {}", quoted(bytes));
+        self.client.send(bytes);
+        self.sent.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) {
+        note!("the client ends its stream, and goes on listening");
+        self.client.finish();
+    }
+
+    /// Returns `None` for an error.
+    fn event(&mut self, hung_up: bool) -> Option<Next> {
+        note!("on_event(hung_up = {hung_up})");
+        let next = on_event(&mut self.socket, &mut self.input, hung_up).ok();
+        if self.client.error().is_none() {
+            let whole = self.sent.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+            let replies = self.sent[..whole].to_ascii_uppercase();
+            ensure_bytes(&self.client.received_bytes(), &replies, "What the client has received");
+        }
+        next
+    }
+
+    fn expect_close(&mut self) {
+        ensure_eq!(self.event(true), Some(Next::Close), "No more requests can come.");
+    }
+}
+
+/// Whole lines, and perhaps the beginning of another.
+fn lines() -> Vec<u8> {
+    let mut bytes = Vec::new();
+    draw::repeat(5, || bytes.extend(draw::some_bytes(100).into_iter().chain([b'\n'])));
+    if draw::one_in(2) {
+        bytes.extend(draw::some_bytes(100));
+    }
+    bytes
 }
 
 pub fn run() {
-    check("a client that stays is answered", || {
-        let (reply, next) = event("ping\n", false);
-        ensure_eq!(reply, "PING\n", "The client sent one line.");
-        ensure_eq!(next, Some(Next::Wait), "The client may have more to ask.");
+    scenes("a client that stays is answered", 60, || drop(Connection::used()));
+    scenes("a client that has finished sending is answered, then closed", 120, || {
+        let mut connection = Connection::used();
+        connection.send(&lines());
+        connection.finish();
+        // The end may arrive after epoll has spoken. Then there is another event for it.
+        if !(draw::one_in(4) && connection.event(false) == Some(Next::Close)) {
+            connection.expect_close();
+        }
     });
-    check("a client that has finished sending is answered", || {
-        let (reply, next) = event("one\ntwo\n", true);
-        ensure_eq!(
-            reply,
-            "ONE\nTWO\n",
-            "Two requests and the hang-up came in one event. The client is still listening."
-        );
-        ensure!(
-            next == Some(Next::Close),
-            "The client has its replies and will never send again, but its connection is kept."
-        );
+    scenes("however much it sent", 2, || {
+        let mut connection = Connection::used();
+        let many = || (0..draw::large(1200)).map(|number| format!("{number:a<60}\n"));
+        connection.send(String::from_iter(many()).as_bytes());
+        ensure_eq!(connection.event(false), Some(Next::Wait), "The client may have more to ask.");
+        connection.send(String::from_iter(many()).as_bytes());
+        connection.finish();
+        connection.expect_close();
     });
-    check("half a request is not waited for after a hang-up", || {
-        let (reply, next) = event("one\ntw", true);
-        ensure_eq!(reply, "ONE\n", "Only whole lines are requests.");
+    scenes("a broken connection is not kept", 60, || {
+        let mut connection = Connection::used();
+        connection.send(&lines());
+        match (draw::one_in(2), draw::pick(&REAL_ERRORS)) {
+            (false, kind) => _ = connection.client.fail_read(kind),
+            (true, kind) => connection.client.fail_write(kind),
+        }
+        let next = connection.event(false);
         ensure!(
-            next == Some(Next::Close),
-            "The connection is kept for the rest of a line that can never come."
+            next != Some(Next::Wait) || connection.client.error().is_none(),
+            "A call failed, so no more requests can come. Yet the connection is kept."
         );
     });
 }

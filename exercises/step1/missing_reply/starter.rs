@@ -14,7 +14,7 @@ pub enum Next {
 /// Called when epoll reports the socket. `hung_up` is EPOLLRDHUP: the client has ended its stream.
 ///
 /// Every whole line gets its reply, and a connection that can bring no more requests is closed.
-/// Replies are small: assume that they fit in the socket's buffer.
+/// Returning an error closes it too. Replies are small: assume that one `write` takes them.
 pub fn on_event(
     socket: &mut (impl Read + Write),
     input: &mut Vec<u8>,

@@ -1,62 +1,90 @@
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 
-use kit::{check, ensure};
+use kit::{draw, ensure, ensure_eq, ensure_same_items, note, scenes};
 
 use super::answer::{Listener, on_listener_ready};
 
+const EMFILE: i32 = 24;
+const FUTILE_CALLS: usize = 10;
+
 struct Backlog {
-    waiting: std::vec::IntoIter<Result<(), ErrorKind>>,
+    /// Each client's number, or `None` for one that gave up.
+    waiting: VecDeque<Option<usize>>,
     /// The answer once nobody is waiting.
-    then: ErrorKind,
+    then: fn() -> io::Error,
     futile_calls: usize,
 }
 
 impl Listener for Backlog {
-    type Client = ();
+    type Client = usize;
 
-    fn accept(&mut self) -> io::Result<()> {
-        let next = self.waiting.next().unwrap_or_else(|| {
-            self.futile_calls += 1;
-            ensure!(
-                self.futile_calls < 100,
-                "`accept` keeps failing in the same way and you keep calling it. The loop spins, \
-                 and no other socket is served."
-            );
-            Err(self.then)
-        });
-        Ok(next?)
+    fn accept(&mut self) -> io::Result<usize> {
+        let result = match self.waiting.pop_front() {
+            Some(client) => client.ok_or(ErrorKind::ConnectionAborted.into()),
+            None => {
+                self.futile_calls += 1;
+                Err((self.then)())
+            }
+        };
+        match &result {
+            Ok(client) => note!("  accept() -> Ok(client {client})"),
+            Err(error) => note!("  accept() -> Err({error})"),
+        }
+        ensure!(
+            self.futile_calls < FUTILE_CALLS,
+            "`accept` keeps failing in the same way and you keep calling it. The loop spins, and \
+             no other socket is served."
+        );
+        result
     }
 }
 
-/// How many clients one edge admits, and whether it ends well.
-fn edge(waiting: Vec<Result<(), ErrorKind>>, then: ErrorKind) -> (usize, bool) {
-    let mut backlog = Backlog { waiting: waiting.into_iter(), then, futile_calls: 0 };
-    let mut admitted = 0;
-    let result = on_listener_ready(&mut backlog, |()| admitted += 1);
-    (admitted, result.is_ok())
+/// One edge. `runs` alternate: so many clients that wait, so many that gave up.
+fn edge(runs: &[usize], then: fn() -> io::Error) {
+    let mut waiting = VecDeque::new();
+    for (index, &length) in runs.iter().enumerate() {
+        (0..length).for_each(|_| waiting.push_back((index % 2 == 0).then_some(waiting.len() + 1)));
+    }
+    let (clients, mut admitted) = (waiting.iter().flatten().copied().collect(), Vec::new());
+    note!("on_listener_ready(), with {} in the kernel's queue", waiting.len());
+    let result = on_listener_ready(&mut Backlog { waiting, then, futile_calls: 0 }, |client| {
+        note!("  admit(client {client})");
+        admitted.push(client);
+    });
+    ensure_same_items(admitted, clients, "No other edge will come. The clients admitted");
+    let lasting = Some(then().kind()).filter(|&kind| kind != ErrorKind::WouldBlock);
+    ensure_eq!(
+        result.err().map(|error| error.kind()),
+        lasting,
+        "A lasting error must be returned, and no other."
+    );
+}
+
+fn runs(most: usize) -> Vec<usize> {
+    let mut runs = Vec::new();
+    draw::repeat(4, || runs.extend([draw::size(most), draw::size(most)]));
+    runs
+}
+
+fn empty() -> io::Error {
+    ErrorKind::WouldBlock.into()
 }
 
 pub fn run() {
-    for (clients, title) in [(1, "a lone client is admitted"), (5000, "so is a burst")] {
-        check(title, || {
-            let (admitted, ended_well) = edge(vec![Ok(()); clients], ErrorKind::WouldBlock);
-            ensure!(
-                admitted == clients,
-                "{clients} clients connected before the loop woke, and {admitted} got in. The \
-                 rest wait in the kernel's queue, and epoll has nothing new to report."
-            );
-            ensure!(ended_well, "An empty queue is not an error.");
-        });
-    }
-    check("a client that gave up does not strand those behind it", || {
-        let waiting = vec![Ok(()), Err(ErrorKind::ConnectionAborted), Ok(())];
-        ensure!(
-            edge(waiting, ErrorKind::WouldBlock) == (2, true),
-            "The second of three clients gave up, and the third was left in the queue."
-        );
+    scenes("every waiting client is admitted", 30, || edge(&[draw::size(300)], empty));
+    scenes("clients that gave up do not strand those behind", 100, || edge(&runs(300), empty));
+    scenes("a lasting error is returned, and loses no client", 100, || {
+        let errors: [fn() -> io::Error; 7] = [
+            || io::Error::from_raw_os_error(EMFILE),
+            || ErrorKind::OutOfMemory.into(),
+            || ErrorKind::PermissionDenied.into(),
+            || ErrorKind::InvalidInput.into(),
+            || ErrorKind::ConnectionReset.into(),
+            || ErrorKind::TimedOut.into(),
+            || ErrorKind::Other.into(),
+        ];
+        edge(&runs(70), draw::pick(&errors));
     });
-    check("a lasting error is returned", || {
-        let (_, ended_well) = edge(Vec::new(), ErrorKind::Other);
-        ensure!(!ended_well, "The process is out of descriptors, and the caller is not told.");
-    });
+    scenes("a burst may be huge", 1, || edge(&[draw::large(70_000), draw::large(1200), 1], empty));
 }

@@ -1,56 +1,129 @@
-use std::panic::{catch_unwind, resume_unwind};
-use std::sync::{Mutex, PoisonError, TryLockError};
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError, mpsc};
+use std::thread;
+use std::time::Duration;
 
-use kit::{check, ensure, ensure_eq, suspect};
+use kit::{check, draw, ensure, ensure_eq, fail, note, scenes};
 
 use super::answer::{Tally, work};
 
-type Job = fn(&Mutex<Tally>);
+#[derive(Clone, Copy)]
+enum Job {
+    Finishes,
+    Panics,
+    PanicsWithTheLock,
+    /// Meanwhile another worker counts a job of its own.
+    FinishesSecond,
+}
 
-fn finishes(tally: &Mutex<Tally>) {
+fn lock(tally: &Mutex<Tally>) -> MutexGuard<'_, Tally> {
+    match tally.try_lock() {
+        Ok(guard) => guard,
+        Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+        Err(TryLockError::WouldBlock) => {
+            fail!(
+                "The worker still holds the tally's lock. A job that locks it would wait for ever."
+            )
+        }
+    }
+}
+
+/// `panic!` makes a `&str` or a `String`, but a payload may be of any type.
+fn panic_with(payload: usize) -> ! {
+    match payload {
+        0 => resume_unwind(Box::new("a bad request")),
+        1 => resume_unwind(Box::new(String::from("a bad request"))),
+        _ => resume_unwind(Box::new(400)),
+    }
+}
+
+fn play(jobs: &[Job], before: Tally) {
+    let (tally, expected, ran) = (Mutex::new(before), Cell::new(before), Cell::new(0));
+    let compare = || {
+        let found = *lock(&tally);
+        ensure_eq!(found, expected.get(), "Each job must be counted as soon as it has ended.");
+    };
+    let add = |finished, panicked| {
+        let old = expected.get();
+        expected
+            .set(Tally { finished: old.finished + finished, panicked: old.panicked + panicked });
+    };
+    let run = |job: Job| {
+        compare();
+        ran.set(ran.get() + 1);
+        match job {
+            Job::Finishes => {
+                note!("  a job finishes");
+                add(1, 0);
+            }
+            Job::Panics => {
+                note!("  a job panics");
+                add(0, 1);
+                panic_with(draw::up_to(2));
+            }
+            Job::PanicsWithTheLock => {
+                note!("  a job locks the tally and panics, which poisons the mutex");
+                add(0, 1);
+                let _guard = lock(&tally);
+                panic_with(0);
+            }
+            Job::FinishesSecond => {
+                note!("  another worker counts a finished job, and then this worker's finishes");
+                lock(&tally).finished += 1;
+                add(2, 0);
+            }
+        }
+    };
+    note!("work(), with {} jobs and {before:?}", jobs.len());
+    // A real queue may keep the worker waiting for its next job, so the last must be counted first.
+    let queue = jobs.iter().inspect(|_| compare()).map(|&job| move || run(job));
+    let survived = catch_unwind(AssertUnwindSafe(|| work(queue, &tally))).is_ok();
+    ensure!(survived, "A job's panic went on through `work`. That worker is dead.");
+    ensure_eq!(ran.get(), jobs.len(), "Every job must run.");
+    compare();
+}
+
+fn jobs(weights: [usize; 4]) -> Vec<Job> {
+    let kinds = [Job::Finishes, Job::Panics, Job::PanicsWithTheLock, Job::FinishesSecond];
+    let mut jobs = Vec::new();
+    draw::repeat(20, || jobs.push(kinds[draw::weighted(&weights)]));
+    jobs
+}
+
+/// Each job ends while another thread has the lock. A right answer passes whatever the timing.
+fn contend() {
+    const JOBS: usize = 4;
+    let tally = &Mutex::new(Tally::default());
+    thread::scope(|scope| {
+        let job = || {
+            let (locked, has_locked) = mpsc::channel();
+            scope.spawn(move || {
+                let _guard = tally.lock();
+                locked.send(()).unwrap();
+                thread::sleep(Duration::from_millis(15));
+            });
+            has_locked.recv().unwrap();
+        };
+        work([job; JOBS].into_iter(), tally);
+    });
+    let finished = tally.lock().unwrap_or_else(PoisonError::into_inner).finished;
     ensure!(
-        !matches!(tally.try_lock(), Err(TryLockError::WouldBlock)),
-        "The worker holds the tally's lock while a job runs. A job that locks it would wait for \
-         ever."
+        finished == JOBS,
+        "A job ended while another thread had the lock, and was not counted."
     );
 }
 
-fn panics(_: &Mutex<Tally>) {
-    resume_unwind(Box::new("a bad request"));
-}
-
-fn panics_with_the_lock(tally: &Mutex<Tally>) {
-    let _guard = tally.lock();
-    panics(tally);
-}
-
-fn expect(jobs: &[Job], finished: usize, panicked: usize, story: &str) {
-    let tally = Mutex::default();
-    let survived = catch_unwind(|| work(jobs.iter().map(|job| || job(&tally)), &tally)).is_ok();
-    ensure!(survived, "A job's panic went on through `work`. That worker is dead.");
-    let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-    ensure_eq!(tally, Tally { finished, panicked }, "{story}");
-}
-
 pub fn run() {
-    check("jobs are run and counted", || {
-        expect(&[finishes, finishes], 2, 0, "Two jobs finished.");
+    scenes("jobs are run and counted", 10, || play(&jobs([1, 0, 0, 0]), Tally::default()));
+    scenes("the jobs after a panic still run", 60, || play(&jobs([1, 1, 0, 0]), Tally::default()));
+    scenes("a poisoned tally is still used", 60, || play(&jobs([1, 1, 1, 0]), Tally::default()));
+    scenes("other workers share the tally", 60, || {
+        play(&jobs([1, 1, 1, 1]), Tally { finished: draw::size(9), panicked: draw::size(9) });
     });
-    check("the jobs after a panic still run", || {
-        expect(
-            &[panics, finishes, panics, finishes],
-            2,
-            2,
-            "Of four jobs, the first and the third panic.",
-        );
+    scenes("a worker outlives any number of panics", 1, || {
+        let jobs = [Job::Panics, Job::Finishes].map(|job| vec![job; draw::large(1200)]);
+        play(&jobs.concat(), Tally::default());
     });
-    check("a poisoned tally is still used", || {
-        suspect("A job poisoned the tally's mutex, and the worker died of the poison.");
-        expect(
-            &[panics_with_the_lock, finishes],
-            1,
-            1,
-            "The first of two jobs poisoned the tally's mutex. Counting must go on.",
-        );
-    });
+    check("the worker waits its turn for the lock", contend);
 }

@@ -1,54 +1,97 @@
-use kit::{check, ensure_eq, suspect};
+use std::collections::BTreeMap;
+
+use kit::{brief, draw, ensure, ensure_eq, ensure_same_items, note, note_result, scenes};
 
 use super::answer::{Deadlines, Millis, Token};
 
-const NOBODY: [Token; 0] = [];
+/// The answer, beside each connection's one deadline.
+#[derive(Default)]
+struct Timers {
+    deadlines: Deadlines,
+    model: BTreeMap<Token, Millis>,
+    now: Millis,
+}
 
-fn deadlines(calls: &[(Token, Millis)]) -> Deadlines {
-    let mut deadlines = Deadlines::default();
-    calls.iter().for_each(|&(token, deadline)| deadlines.set(token, deadline));
-    deadlines
+impl Timers {
+    fn set(&mut self, token: Token, deadline: Millis) {
+        note!("set(token {token}, deadline {deadline})");
+        self.deadlines.set(token, deadline);
+        self.model.insert(token, deadline);
+    }
+
+    fn cancel(&mut self, token: Token) {
+        note!("cancel(token {token})");
+        self.deadlines.cancel(token);
+        self.model.remove(&token);
+    }
+
+    fn sleep_time(&mut self) {
+        note!("sleep_time(now {})", self.now);
+        let found = self.deadlines.sleep_time(self.now);
+        note_result!("{found:?}");
+        let earliest = self.model.values().min();
+        let expected = earliest.map(|deadline| deadline.saturating_sub(self.now));
+        ensure_eq!(found, expected, "The earliest current deadline is {earliest:?}.");
+    }
+
+    fn expire(&mut self) {
+        note!("expire(now {})", self.now);
+        let found = self.deadlines.expire(self.now);
+        note_result!("{}", brief(&found));
+        let due = self.model.extract_if(.., |_, deadline| *deadline <= self.now);
+        let due: BTreeMap<Token, Millis> = due.collect();
+        let deadlines: Vec<Millis> =
+            found.iter().filter_map(|token| due.get(token)).copied().collect();
+        ensure_same_items(found, due.into_keys().collect(), "The connections that expire");
+        ensure!(
+            deadlines.is_sorted(),
+            "Their deadlines are {}, which is not earliest first.",
+            brief(&deadlines)
+        );
+    }
+
+    fn finish(&mut self) {
+        self.sleep_time();
+        self.now = self.model.values().fold(self.now, |latest, &deadline| latest.max(deadline));
+        self.expire();
+        self.sleep_time();
+    }
+}
+
+/// With `tokens`, connections come again. Without, each has one deadline and keeps it.
+fn play(tokens: Option<usize>, start: Millis, unit: Millis) {
+    let (mut timers, style) = (Timers { now: start, ..Timers::default() }, draw::up_to(3));
+    let (span, mut fresh) = (draw::pick(&[3, 12, 300]), 0);
+    let time = |most| draw::up_to(most) as Millis * unit;
+    draw::repeat(60, || {
+        fresh += 1;
+        let token = || draw::token(style, tokens.map_or(fresh, draw::up_to));
+        match draw::weighted(&[6, 2, 2, 3, tokens.map_or(0, |_| 2), 1]) {
+            0 => timers.set(token(), timers.now + time(span)),
+            1 => timers.sleep_time(),
+            2 => timers.expire(),
+            3 => timers.now += time(span / 2),
+            4 => timers.cancel(token()),
+            _ => timers
+                .set(token(), draw::pick(&[timers.now.saturating_sub(time(3)), 0, Millis::MAX])),
+        }
+    });
+    timers.finish();
 }
 
 pub fn run() {
-    check("connections expire when due, earliest first", || {
-        let mut timers = deadlines(&[(1, 300), (2, 200), (3, 100)]);
-        ensure_eq!(timers.sleep_time(40), Some(60), "It is 40, and the first deadline is 100.");
-        ensure_eq!(timers.expire(99), NOBODY, "It is 99, and the first deadline is 100.");
-        ensure_eq!(
-            timers.expire(200),
-            [3, 2],
-            "It is 200. Connection 3 was due at 100, and 2 is due now."
-        );
-        ensure_eq!(timers.expire(300), [1], "It is 300, and only connection 1 is left.");
-        ensure_eq!(timers.sleep_time(300), None, "No deadline is left.");
+    scenes("connections expire when due, earliest first", 80, || play(None, 0, 1));
+    scenes("only the latest deadline counts", 300, || play(Some(1 + draw::size(20)), 0, 1));
+    scenes("the server may have been up for months", 60, || {
+        play(Some(4), draw::pick(&[(1 << 32) - 9, 1 << 40]), draw::pick(&[1, 1000, 1 << 31]));
     });
-    check("a loop that is late does not sleep", || {
-        suspect("The deadline has already passed, so the time left is 0, not less.");
-        ensure_eq!(deadlines(&[(1, 100)]).sleep_time(150), Some(0), "The deadline has passed.");
-    });
-    check("only the latest deadline counts", || {
-        let mut timers = deadlines(&[(1, 100), (1, 500)]);
-        ensure_eq!(
-            timers.expire(100),
-            NOBODY,
-            "Connection 1 was active, and its deadline moved from 100 to 500. It was closed by \
-             the old one."
-        );
-        ensure_eq!(timers.expire(500), [1], "The new deadline has come.");
-        ensure_eq!(
-            deadlines(&[(1, 100), (1, 100)]).expire(100),
-            [1],
-            "A deadline that was set twice must still expire only once."
-        );
-    });
-    check("stale entries do not wake the loop", || {
-        let mut timers = deadlines(&[(1, 100), (2, 200), (2, 900)]);
-        timers.cancel(1);
-        ensure_eq!(
-            timers.sleep_time(0),
-            Some(900),
-            "The deadline at 100 was cancelled, and the one at 200 moved to 900."
-        );
+    scenes("there may be thousands of entries, stale or due", 1, || {
+        let (mut timers, count) = (Timers::default(), draw::large(1200) as u64);
+        (0..count).for_each(|step| timers.set(0, step));
+        timers.sleep_time();
+        (0..count).for_each(|token| timers.set(token, 2 * count - token));
+        timers.now = count;
+        timers.expire();
+        timers.finish();
     });
 }

@@ -1,30 +1,75 @@
-use kit::{check, ensure, ensure_eq};
+use std::collections::BTreeMap;
 
-use super::answer::{ALLOWED, Clients};
+use kit::{brief, draw, ensure_same_items, note, note_result, scenes};
+
+use super::answer::{ALLOWED, Clients, Descriptor, Seconds};
+
+/// The answer, beside the time at which each open client connected.
+#[derive(Default)]
+struct Server {
+    clients: Clients,
+    open: BTreeMap<Descriptor, Seconds>,
+    now: Seconds,
+}
+
+impl Server {
+    fn accept(&mut self, descriptor: Descriptor) {
+        note!("on_accept(descriptor {descriptor}, now {})", self.now);
+        self.clients.on_accept(descriptor, self.now);
+        self.open.insert(descriptor, self.now);
+    }
+
+    fn close(&mut self, descriptor: Descriptor) {
+        note!("on_close(descriptor {descriptor})");
+        self.clients.on_close(descriptor);
+        self.open.remove(&descriptor);
+    }
+
+    fn expire(&mut self) {
+        note!("expire(now {})", self.now);
+        let found = self.clients.expire(self.now);
+        note_result!("{}", brief(&found));
+        let due = self.open.extract_if(.., |_, since| *since + ALLOWED <= self.now);
+        let what = format!("The clients that have had their {ALLOWED} seconds");
+        ensure_same_items(found, due.map(|(descriptor, _)| descriptor).collect(), &what);
+    }
+
+    /// Looks a second before each client is due, and again when it is.
+    fn finish(&mut self) {
+        while let Some(since) = self.open.values().min() {
+            self.now = (since + ALLOWED - 1).max(self.now + 1);
+            self.expire();
+        }
+    }
+}
+
+fn play(reuse: bool) {
+    let mut server = Server { now: draw::pick(&[0, 1000, (1 << 32) - 20]), ..Server::default() };
+    let (first, mut accepted) = (draw::pick(&[5, 0, 1022]), 0);
+    draw::repeat(60, || match draw::weighted(&[4, 3 * server.open.len().min(1), 3, 2]) {
+        0 => {
+            let mut candidates = first + if reuse { 0 } else { accepted }..;
+            accepted += 1;
+            server.accept(candidates.find(|free| !server.open.contains_key(free)).unwrap());
+        }
+        1 => server.close(*server.open.keys().nth(draw::position(server.open.len())).unwrap()),
+        2 => server.now += draw::pick(&[1, 1, 2, 7, ALLOWED - 1, ALLOWED, 100]),
+        _ => server.expire(),
+    });
+    server.finish();
+}
 
 pub fn run() {
-    check("a client that stays is timed out, and one that left is not", || {
-        let mut clients = Clients::default();
-        clients.on_accept(5, 0);
-        clients.on_accept(6, 0);
-        clients.on_close(6);
-        ensure!(clients.expire(ALLOWED - 1).is_empty(), "A client was timed out early.");
-        ensure_eq!(clients.expire(ALLOWED), [5], "Clients 5 and 6 connected at 0, and 6 left.");
-    });
-    check("a client on a reused descriptor gets its own full time", || {
-        let mut clients = Clients::default();
-        clients.on_accept(5, 0);
-        clients.on_close(5);
-        clients.on_accept(5, 14);
-        ensure!(
-            clients.expire(ALLOWED).is_empty(),
-            "A client connected at 0 as descriptor 5, and left. Another got descriptor 5 at 14. \
-             At 15 the first client's timer closed the second."
-        );
-        ensure_eq!(
-            clients.expire(14 + ALLOWED),
-            [5],
-            "The second client on descriptor 5 has now had its time, but it is never timed out."
-        );
+    scenes("a client that stays is timed out, and one that left is not", 60, || play(false));
+    scenes("a client on a reused descriptor gets its own full time", 250, || play(true));
+    scenes("however many came before it, or with it", 1, || {
+        let mut server = Server::default();
+        for _ in 0..draw::large(1200) {
+            server.accept(5);
+            server.close(5);
+        }
+        server.now = 1;
+        (0..draw::large(1200)).for_each(|number| server.accept(5 + number as Descriptor));
+        server.finish();
     });
 }

@@ -1,62 +1,109 @@
-use std::io::ErrorKind;
-
-use kit::{Socket, check, ensure_eq};
+use kit::{Client, REAL_ERRORS, Socket};
+use kit::{draw, ensure, ensure_eq, ensure_prefix, note, quoted, scenes};
 
 use super::answer::{Flushed, Outbox};
 
-fn outbox(reply: &str) -> Outbox {
-    let mut outbox = Outbox::default();
-    outbox.queue(reply.as_bytes());
-    outbox
+struct Connection {
+    outbox: Outbox,
+    socket: Socket,
+    client: Client,
+    queued: Vec<u8>,
 }
 
-fn flush(outbox: &mut Outbox, socket: &mut Socket) -> Result<Flushed, ErrorKind> {
-    outbox.flush(socket).map_err(|error| error.kind())
+impl Connection {
+    fn new() -> Self {
+        let (socket, client) = Socket::non_blocking();
+        Self { outbox: Outbox::default(), socket, client, queued: Vec::new() }
+    }
+
+    fn queue(&mut self, reply: &[u8]) {
+        note!("queue({})", quoted(reply));
+        self.outbox.queue(reply);
+        self.queued.extend_from_slice(reply);
+    }
+
+    fn owed(&self) -> usize {
+        self.queued.len().saturating_sub(self.client.received_bytes().len())
+    }
+
+    fn flush(&mut self, room: usize) {
+        note!("flush(), with room for {room} bytes in the socket");
+        self.client.set_room(room);
+        let result = self.outbox.flush(&mut self.socket).map_err(|error| error.kind());
+        ensure_prefix(&self.client.received_bytes(), &self.queued, "What the client has received");
+        let (owed, room) = (self.owed(), self.client.room());
+        if let Some(kind) = self.client.error() {
+            ensure_eq!(result, Err(kind), "The socket's error must be returned.");
+        } else if owed == 0 {
+            ensure_eq!(result, Ok(Flushed::All), "Nothing is left to send.");
+        } else {
+            ensure!(
+                room == 0,
+                "`flush` returned {result:?} with {owed} bytes unsent, and the socket has room."
+            );
+            ensure_eq!(
+                result,
+                Ok(Flushed::Blocked),
+                "The socket is full, with {owed} bytes unsent."
+            );
+        }
+    }
+
+    /// Queues and flushes in any order. The room is often just enough, or one byte short.
+    fn used(steps: usize, largest: usize, awkward: bool) -> Self {
+        let mut connection = Self::new();
+        draw::repeat(steps, || {
+            if draw::weighted(&[1, 1]) == 0 {
+                return connection.queue(&draw::some_bytes(largest));
+            }
+            let owed = connection.owed();
+            if awkward {
+                connection.client.draw_awkward_writes(owed);
+            }
+            connection.flush(match draw::weighted(&[3, 1, 1]) {
+                0 => draw::size(largest),
+                1 => draw::up_to(owed),
+                _ => (owed + 1).saturating_sub(draw::up_to(2)),
+            });
+        });
+        connection
+    }
+
+    fn finish(&mut self) {
+        self.flush(self.owed() + 100);
+    }
 }
 
 pub fn run() {
-    check("a reply that fits is sent whole, however short each write", || {
-        let ((mut socket, client), mut outbox) = (Socket::non_blocking(), outbox("abcdefgh"));
-        client.set_largest_write(3);
-        client.interrupt_write();
-        let result = flush(&mut outbox, &mut socket);
-        ensure_eq!(
-            client.received(),
-            "abcdefgh",
-            "A signal interrupted the first write, and the others took three bytes each. The \
-             socket was never full."
-        );
-        ensure_eq!(result, Ok(Flushed::All), "Everything has been sent.");
+    scenes("a reply that fits is sent whole, however short each write", 80, || {
+        let mut connection = Connection::new();
+        connection.queue(&draw::some_bytes(300));
+        connection.client.draw_awkward_writes(connection.owed());
+        connection.finish();
     });
-    check("a blocked reply goes on from the same byte", || {
-        let ((mut socket, client), mut outbox) = (Socket::non_blocking(), outbox("abcdefgh"));
-        for sent in ["abc", "abcdef"] {
-            client.set_room(3);
-            ensure_eq!(
-                flush(&mut outbox, &mut socket),
-                Ok(Flushed::Blocked),
-                "The socket is full."
-            );
-            ensure_eq!(client.received(), sent, "Each call found room for three more bytes.");
-        }
-        outbox.queue(b"12");
-        client.set_room(4);
-        let result = flush(&mut outbox, &mut socket);
-        ensure_eq!(client.received(), "abcdefgh12", "A second reply was queued behind the first.");
-        ensure_eq!(result, Ok(Flushed::All), "The last byte just fitted.");
-
-        outbox.queue(b"!");
-        client.set_room(100);
-        ensure_eq!(flush(&mut outbox, &mut socket), Ok(Flushed::All), "There is room to spare.");
-        ensure_eq!(client.received(), "abcdefgh12!", "The outbox was used again after emptying.");
+    scenes("a blocked reply goes on from the same byte", 120, || {
+        Connection::used(30, 40, false).finish();
     });
-    check("a real error is returned", || {
-        let (mut socket, client) = Socket::non_blocking();
-        client.reset();
-        ensure_eq!(
-            flush(&mut outbox("abc"), &mut socket),
-            Err(ErrorKind::ConnectionReset),
-            "The client has gone."
-        );
+    scenes("short writes, signals and a full socket may mix", 80, || {
+        Connection::used(16, 300, true).finish();
+    });
+    scenes("a real error is returned", 80, || {
+        let mut connection = Connection::used(4, 20, false);
+        connection.queue(&draw::bytes(1 + draw::size(40)));
+        connection.client.draw_awkward_writes(8);
+        connection.client.fail_write(draw::pick(&REAL_ERRORS));
+        connection.finish();
+    });
+    scenes("replies may be large", 16, || Connection::used(16, 70_000, false).finish());
+    scenes("or huge, or many", 1, || {
+        let mut connection = Connection::new();
+        connection.queue(&draw::bytes(draw::large(1_200_000)));
+        (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
+        connection.flush(connection.owed() * 2 / 3);
+        connection.queue(b"!");
+        connection.finish();
+        connection.queue(&draw::bytes(draw::large(2000)));
+        connection.client.set_largest_write(1);
+        connection.finish();
     });
 }

@@ -1,89 +1,170 @@
-use kit::{check, ensure, ensure_eq, fail, text};
+use kit::{draw, ensure, ensure_bytes, ensure_eq, ensure_prefix, fail, note, quoted, scenes};
+use std::cell::Cell;
 
 use super::answer::{Buffers, Next, Socket, on_readable, on_writable, work};
+
+/// So many calls, or stages, in a row that achieve nothing are a spin.
+const FRUITLESS: usize = 10;
+
+thread_local! {
+    static HANDLED: Cell<usize> = const { Cell::new(0) };
+}
+
+fn reply_to(request: &[u8]) -> Vec<u8> {
+    [&request.to_ascii_uppercase(), &b"."[..]].concat()
+}
+
+fn handle(request: &[u8]) -> Vec<u8> {
+    note!("  handle({})", quoted(request));
+    let end = request.iter().position(|&byte| byte == b'\n').map(|end| end + 1);
+    ensure!(end == Some(request.len()), "`handle` takes one whole line, with its newline.");
+    HANDLED.set(HANDLED.get() + 1);
+    reply_to(request)
+}
 
 #[derive(Default)]
 struct Wire {
     arrived: Vec<u8>,
     gone: bool,
-    room_per_turn: usize,
+    room: usize,
     received: Vec<u8>,
+    fruitless_calls: usize,
+}
+
+impl Wire {
+    fn moved(&mut self, count: usize) {
+        self.fruitless_calls = if count == 0 { self.fruitless_calls + 1 } else { 0 };
+        ensure!(
+            self.fruitless_calls < FRUITLESS,
+            "The main thread keeps making calls that move no byte. It serves nobody meanwhile."
+        );
+    }
 }
 
 impl Socket for Wire {
     fn drain_into(&mut self, input: &mut Vec<u8>) -> bool {
+        note!("  drain_into() appends {} -> {}", quoted(&self.arrived), !self.gone);
+        self.moved(self.arrived.len());
         input.append(&mut self.arrived);
         !self.gone
     }
 
     fn send_from(&mut self, output: &mut Vec<u8>) {
-        let count = output.len().min(self.room_per_turn);
+        let count = output.len().min(self.room);
+        note!("  send_from({}) sends {count}", quoted(output));
+        self.moved(count);
+        self.room -= count;
         self.received.extend(output.drain(..count));
     }
 }
 
-/// Sends each segment, and follows the answer's decisions until it waits to read again.
-fn converse(segments: &[&str], room_per_turn: usize) -> String {
-    let (mut wire, mut buffers) = (Wire { room_per_turn, ..Wire::default() }, Buffers::default());
-    for segment in segments {
-        wire.arrived = segment.as_bytes().to_vec();
-        let mut route = vec![on_readable(&mut wire, &mut buffers)];
-        loop {
-            let next = match route[route.len() - 1] {
-                Next::AwaitReadable => break,
-                Next::Close => fail!("A client that is still there was closed: {route:?}."),
-                Next::ToWorker => work(&mut buffers, <[u8]>::to_ascii_uppercase),
-                Next::AwaitWritable => {
-                    ensure!(
-                        !buffers.output.is_empty(),
-                        "After {segment:?} the connection waits to write, with nothing to write: \
-                         {route:?}. What it needs is more input."
-                    );
-                    on_writable(&mut wire, &mut buffers)
-                }
-            };
-            route.push(next);
-            ensure!(
-                route.len() < 50,
-                "After {segment:?} the connection goes round for ever: {:?}...",
-                &route[..4]
-            );
-        }
-        ensure!(
-            buffers.output.is_empty(),
-            "The connection waits to read with {:?} still unsent. The client is waiting for that, \
-             so neither will move.",
-            text(&buffers.output)
-        );
-        ensure!(
-            !buffers.input.contains(&b'\n'),
-            "The connection waits to read with the request {:?} already in its buffer. No event \
-             will come for that.",
-            text(&buffers.input)
-        );
+#[derive(Default)]
+struct Connection {
+    wire: Wire,
+    buffers: Buffers,
+    /// The beginning of a request that is not whole yet.
+    partial: Vec<u8>,
+    requests: usize,
+    replies: Vec<u8>,
+}
+
+impl Connection {
+    fn new() -> Self {
+        HANDLED.set(0);
+        Self::default()
     }
-    text(&wire.received)
+
+    fn send(&mut self, bytes: &[u8]) {
+        self.wire.arrived.extend_from_slice(bytes);
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.partial.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                self.replies.extend(reply_to(&std::mem::take(&mut self.partial)));
+                self.requests += 1;
+            }
+        }
+    }
+
+    /// Runs the stage that the answer asked for.
+    fn stage(&mut self, wanted: Next, room: usize) -> Next {
+        let Self { wire, buffers, .. } = self;
+        wire.fruitless_calls = 0;
+        let next = match wanted {
+            Next::AwaitReadable => {
+                note!("on_readable()");
+                on_readable(wire, buffers)
+            }
+            Next::ToWorker => {
+                note!("work()");
+                work(buffers, handle)
+            }
+            Next::AwaitWritable => {
+                ensure!(!buffers.output.is_empty(), "It waits to write, with nothing to write.");
+                note!("on_writable(), with room for {room}");
+                wire.room = room;
+                on_writable(wire, buffers)
+            }
+            Next::Close => fail!("A client that is still there was closed."),
+        };
+        note!("  returns {next:?}");
+        next
+    }
+
+    /// Sends `bytes`, and follows the answer's decisions until it waits to read again.
+    fn converse(&mut self, bytes: &[u8], room: usize) {
+        self.send(bytes);
+        let mut next = self.stage(Next::AwaitReadable, room);
+        if !bytes.is_empty() {
+            ensure_eq!(next, Next::ToWorker, "Bytes came, and parsing them is the worker's job.");
+        }
+        let mut fruitless = 0;
+        while next != Next::AwaitReadable {
+            let before = (HANDLED.get(), self.wire.received.len());
+            next = self.stage(next, room);
+            let after = (HANDLED.get(), self.wire.received.len());
+            fruitless = if after == before { fruitless + 1 } else { 0 };
+            ensure!(
+                fruitless < FRUITLESS,
+                "The connection goes round and round, and gets nowhere."
+            );
+            ensure!(after.0 <= self.requests, "More requests were handled than the client sent.");
+            ensure_prefix(&self.wire.received, &self.replies, "What the client has received");
+        }
+        let what = "The connection waits for new bytes, so what the client has received by now";
+        ensure_bytes(&self.wire.received, &self.replies, what);
+    }
+
+    fn used(lines: usize, room: usize) -> Self {
+        let mut connection = Self::new();
+        draw::repeat(6, || {
+            let mut bytes = Vec::new();
+            draw::repeat(lines, || bytes.extend(draw::some_bytes(40).into_iter().chain([b'\n'])));
+            if draw::one_in(2) {
+                bytes.extend(draw::some_bytes(40));
+            }
+            connection.converse(&bytes, room);
+        });
+        connection
+    }
 }
 
 pub fn run() {
-    check("a request goes round, and then another", || {
-        ensure_eq!(converse(&["one\n", "two\n"], 100), "ONE\nTWO\n", "Two requests were sent.");
+    scenes("requests go round, whole or in pieces", 60, || drop(Connection::used(1, 1000)));
+    scenes("a long reply takes several turns", 40, || drop(Connection::used(1, 1 + draw::size(9))));
+    scenes("requests that arrive together are all answered", 60, || {
+        Connection::used(10, 1 + draw::size(300));
     });
-    check("half a request goes back to waiting", || {
-        ensure_eq!(converse(&["on", "e\n"], 100), "ONE\n", "One request came in two pieces.");
+    scenes("however many, and however long", 2, || {
+        let (mut connection, room) = (Connection::new(), draw::pick(&[200_000, 5000]));
+        let lines = (0..draw::large(1200)).map(|number| format!("{number}\n"));
+        connection.converse(String::from_iter(lines).as_bytes(), room);
+        connection.converse(&vec![b'a'; draw::large(70_000)], room);
+        connection.converse(b"\nb\n", room);
     });
-    check("a long reply takes several turns", || {
-        ensure_eq!(converse(&["seven\n"], 2), "SEVEN\n", "The socket took two bytes a turn.");
-    });
-    check("requests that arrive together are all answered", || {
-        ensure_eq!(converse(&["a\nb\nc", "\n"], 3), "A\nB\nC\n", "Three requests were sent.");
-    });
-    check("a client that has gone is closed", || {
-        let mut wire = Wire { gone: true, ..Wire::default() };
-        ensure_eq!(
-            on_readable(&mut wire, &mut Buffers::default()),
-            Next::Close,
-            "The client has gone."
-        );
+    scenes("a client that has gone is closed", 60, || {
+        let mut connection = Connection::used(2, 1000);
+        connection.send(draw::pick(&["", "a", "a\n"]).as_bytes());
+        connection.wire.gone = true;
+        ensure_eq!(connection.stage(Next::AwaitReadable, 0), Next::Close, "The client has gone.");
     });
 }

@@ -1,52 +1,80 @@
-use kit::{Counter, check, ensure};
+use std::cell::Cell;
+
+use kit::{Counter, draw, ensure, ensure_eq, note, scenes};
 
 use super::answer::{Backend, log_in};
 
+const NAMES: [&str; 6] = ["ann", "bob", "Ann", " ann ", "", "安"];
+const PASSWORDS: [&str; 7] = ["secret", "guess", "Secret", "secret ", "", "x", "密码"];
+
 #[derive(Default)]
-struct Doorman {
+struct Database {
     passes_out: Counter,
+    /// The name that is logging in, and the hash that is stored for it.
+    account: Cell<(&'static str, u64)>,
 }
 
 struct Pass(Counter);
 
 impl Drop for Pass {
     fn drop(&mut self) {
+        note!("  the pass goes back");
         self.0.down();
     }
 }
 
-impl Backend for Doorman {
+fn hash_of(password: &str) -> u64 {
+    password.bytes().fold(0, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into()))
+}
+
+impl Backend for Database {
     type Pass = Pass;
 
     fn take_pass(&self) -> Pass {
-        ensure!(self.passes_out.up() == 1, "One login holds two passes.");
+        note!("  take_pass()");
+        ensure!(
+            self.passes_out.up() == 1,
+            "One login holds two passes. If there were only one, it would wait for itself."
+        );
         Pass(self.passes_out.clone())
     }
 
-    fn stored_hash(&self, _name: &str) -> u64 {
-        ensure!(
-            self.passes_out.get() == 1,
-            "The query runs while this login holds no pass. Any pass that it took has gone back \
-             already, so nothing limits the queries."
-        );
-        "secret".len() as u64
+    fn stored_hash(&self, name: &str) -> u64 {
+        note!("  stored_hash({name:?})");
+        ensure!(self.passes_out.get() == 1, "The query runs while this login holds no pass.");
+        let (wanted, stored) = self.account.get();
+        ensure_eq!(name, wanted, "The query is about another account.");
+        stored
     }
 
     fn hash(&self, password: &str) -> u64 {
+        note!("  hash({password:.20?})");
         ensure!(
             self.passes_out.get() == 0,
-            "The pass is still held while the password is hashed. Other logins wait for a \
-             database that is doing nothing."
+            "The pass is held while the password is hashed. Other logins wait for a database that \
+             is doing nothing."
         );
-        password.len() as u64
+        hash_of(password)
     }
 }
 
 pub fn run() {
-    check("the pass is held for the query, and only for the query", || {
-        let doorman = Doorman::default();
-        ensure!(log_in(&doorman, "name", "secret"), "The right password was refused.");
-        ensure!(!log_in(&doorman, "name", "guess"), "A wrong password was accepted.");
-        ensure!(doorman.passes_out.get() == 0, "The pass never went back.");
+    scenes("the pass is held for the query, and only for the query", 100, || {
+        let database = Database::default();
+        draw::repeat(20, || {
+            let name = draw::pick(&NAMES);
+            let password = draw::pick(&PASSWORDS).repeat(draw::pick(&[1, 1, 1, 200]));
+            let stored = match draw::weighted(&[2, 1, 1]) {
+                0 => hash_of(&password),
+                1 => hash_of(draw::pick(&PASSWORDS)),
+                _ => hash_of(&password) ^ 1 << draw::up_to(63),
+            };
+            database.account.set((name, stored));
+            note!("log_in({name:?}, {password:.20?})");
+            let admitted = log_in(&database, name, &password);
+            ensure!(database.passes_out.get() == 0, "The pass never went back.");
+            let hash = hash_of(&password);
+            ensure_eq!(admitted, hash == stored, "The hash is {hash}, and {stored} is stored.");
+        });
     });
 }

@@ -16,6 +16,7 @@ pub trait Backend {
     fn hash(&self, password: &str) -> u64;
 }
 
+/// Returns whether the password's hash is the one that is stored for `name`.
 pub fn log_in(backend: &impl Backend, name: &str, password: &str) -> bool {
     let _ = backend.take_pass();
     let stored = backend.stored_hash(name);

@@ -1,62 +1,114 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use kit::{check, ensure};
+use kit::{draw, ensure, ensure_eq, note, scenes};
 
 use super::answer::{Accounts, Database, Hash};
 
-/// Another server registers this name just before anyone else's insert.
-const CONTESTED: &str = "contested";
+const NAMES: [&str; 6] = ["ann", "bob", "Ann", "ann ", "", "安"];
+const PASSWORDS: [Hash; 5] = [1, 2, 0, (1 << 32) + 1, Hash::MAX];
 
 #[derive(Default)]
-struct Table(RefCell<HashMap<String, Hash>>);
+struct Table {
+    rows: RefCell<HashMap<String, Hash>>,
+    /// Another server registers the name with this password, just before the next insert.
+    rival: Cell<Option<Hash>>,
+    /// The rows that the answer has inserted in its current call.
+    inserted: RefCell<Vec<(String, Hash)>>,
+}
 
 impl Database for &Table {
     fn all(&self) -> HashMap<String, Hash> {
-        self.0.borrow().clone()
+        note!("  all()");
+        self.rows.borrow().clone()
     }
 
     fn find(&self, name: &str) -> Option<Hash> {
-        self.0.borrow().get(name).copied()
+        let found = self.stored(name);
+        note!("  find({name:?}) -> {found:?}");
+        found
     }
 
     fn insert(&self, name: &str, password: Hash) -> bool {
-        let mut rows = self.0.borrow_mut();
-        if name == CONTESTED {
-            rows.insert(name.to_owned(), password + 1);
+        if let (Some(theirs), None) = (self.rival.take(), self.stored(name)) {
+            self.change(name, Some(theirs));
         }
-        let is_free = !rows.contains_key(name);
-        rows.entry(name.to_owned()).or_insert(password);
+        let is_free = self.stored(name).is_none();
+        if is_free {
+            self.rows.borrow_mut().insert(name.to_owned(), password);
+            self.inserted.borrow_mut().push((name.to_owned(), password));
+        }
+        note!("  insert({name:?}, {password}) -> {is_free}");
         is_free
     }
 }
 
+impl Table {
+    fn stored(&self, name: &str) -> Option<Hash> {
+        self.rows.borrow().get(name).copied()
+    }
+
+    fn change(&self, name: &str, password: Option<Hash>) {
+        let mut rows = self.rows.borrow_mut();
+        if let Some(password) = password {
+            note!("another program stores {name:?} with the password {password}");
+            rows.insert(name.to_owned(), password);
+        } else {
+            note!("another program deletes {name:?}");
+            rows.remove(name);
+        }
+    }
+
+    fn register(&self, server: &mut Accounts<&Table>, name: &str, password: Hash) {
+        note!("register({name:?}, {password})");
+        let granted = server.register(name, password);
+        let inserted = self.inserted.take();
+        if granted {
+            let row = [(name.to_owned(), password)];
+            ensure_eq!(
+                inserted,
+                row,
+                "You said that the name is theirs, so you must have stored it."
+            );
+        } else {
+            ensure!(inserted.is_empty(), "You stored {inserted:?}, yet refused the member.");
+            ensure!(self.stored(name).is_some(), "The name is free, but you refused it.");
+        }
+    }
+
+    fn log_in(&self, server: &mut Accounts<&Table>, name: &str, password: Hash) {
+        note!("log_in({name:?}, {password})");
+        let (stored, admitted) = (self.stored(name), server.log_in(name, password));
+        ensure!(self.inserted.take().is_empty(), "Logging in made an account.");
+        ensure_eq!(admitted, stored == Some(password), "The database has {stored:?} for {name:?}.");
+    }
+}
+
+/// `others` and `rivals` weigh changes by other programs: between your calls, and within them.
+fn play(others: usize, rivals: usize) {
+    let (table, names) = (Table::default(), &NAMES[..=draw::size(NAMES.len() - 1)]);
+    draw::repeat(2, || table.change(draw::pick(names), Some(draw::pick(&PASSWORDS))));
+    note!("the server starts");
+    let mut server = Accounts::new(&table);
+    draw::repeat(40, || {
+        let (name, password) = (draw::pick(names), draw::pick(&PASSWORDS));
+        match draw::weighted(&[3, 2, 3, others, others, rivals]) {
+            0 => table.register(&mut server, name, password),
+            1 => table.log_in(&mut server, name, password),
+            2 => table.log_in(&mut server, name, table.stored(name).unwrap_or(password)),
+            3 => table.change(name, Some(password)),
+            4 => table.change(name, None),
+            _ => {
+                table.rival.set(Some(draw::pick(&[password, password ^ 1])));
+                table.register(&mut server, name, password);
+                table.rival.set(None);
+            }
+        }
+    });
+}
+
 pub fn run() {
-    let table = Table::default();
-    let (mut here, mut there) = (Accounts::new(&table), Accounts::new(&table));
-    check("a member registers and logs in", || {
-        ensure!(here.register("first", 1), "A free name was refused.");
-        ensure!(here.log_in("first", 1), "A new member cannot log in.");
-        ensure!(!here.log_in("first", 2), "A wrong password was accepted.");
-    });
-    check("both servers know every member", || {
-        ensure!(
-            there.log_in("first", 1),
-            "A member registered on one server, and the other has never heard of them."
-        );
-    });
-    check("a closed account is closed at once", || {
-        table.0.borrow_mut().remove("first");
-        ensure!(
-            !here.log_in("first", 1) && !there.log_in("first", 1),
-            "The account was deleted from the database, but a server still lets it in from memory."
-        );
-    });
-    check("a name has one owner", || {
-        ensure!(
-            !here.register(CONTESTED, 1),
-            "Another server took the name an instant before your insert, and the database said \
-             so. Yet the member was told that the name is theirs."
-        );
-    });
+    scenes("a member registers and logs in", 40, || play(0, 0));
+    scenes("what other programs change counts at once", 200, || play(2, 0));
+    scenes("a name has one owner", 100, || play(2, 3));
 }

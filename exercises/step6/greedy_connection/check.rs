@@ -1,46 +1,116 @@
-use kit::{check, ensure};
+use std::collections::BTreeMap;
+
+use kit::{brief, draw, ensure, fail, note, scenes};
 
 use super::answer::{Loop, SHARE, Token};
 
-/// One turn. `waiting` holds the number of requests that each connection has sent.
-fn turn(event_loop: &mut Loop, events: &[Token], waiting: &mut [usize; 2]) {
-    let (mut answered, mut calls) = ([0; 2], 0);
-    event_loop.turn(events, |token| {
-        let client = token as usize;
-        calls += 1;
-        ensure!(calls < 1000, "The turn goes on and on, asking connections that have nothing.");
-        if waiting[client] == 0 {
-            return false;
+/// So many calls in one turn for a connection that has nothing are a spin.
+const FRUITLESS_CALLS: usize = 4 * SHARE;
+
+#[derive(Default)]
+struct Connection {
+    waiting: usize,
+    answered_this_turn: usize,
+    fruitless_this_turn: usize,
+}
+
+#[derive(Default)]
+struct Server {
+    event_loop: Loop,
+    connections: BTreeMap<Token, Connection>,
+    events: Vec<Token>,
+    /// Turns in a row that began with no event and no request.
+    idle_turns: usize,
+}
+
+impl Server {
+    fn send(&mut self, token: Token, requests: usize) {
+        note!("connection {token} sends {requests} requests");
+        self.connections.entry(token).or_default().waiting += requests;
+        if !self.events.contains(&token) {
+            self.events.push(token);
         }
-        waiting[client] -= 1;
-        answered[client] += 1;
+    }
+
+    fn has_requests(&self) -> bool {
+        self.connections.values().any(|connection| connection.waiting > 0)
+    }
+
+    fn turn(&mut self) {
+        let is_idle = self.events.is_empty() && !self.has_requests();
+        self.idle_turns = if is_idle { self.idle_turns + 1 } else { 0 };
+        note!("turn(events = {})", brief(&self.events));
+        self.event_loop.turn(&std::mem::take(&mut self.events), |token| {
+            let Some(connection) = self.connections.get_mut(&token) else {
+                fail!("You asked about connection {token}, and there is no such connection.")
+            };
+            let has_request = connection.waiting > 0;
+            note!("  answer_one({token}) -> {has_request}");
+            connection.waiting -= usize::from(has_request);
+            connection.answered_this_turn += usize::from(has_request);
+            connection.fruitless_this_turn += usize::from(!has_request);
+            ensure!(
+                connection.answered_this_turn <= SHARE,
+                "Connection {token} has had more than {SHARE} answers in one turn. Until the turn \
+                 ends, no other event is even seen."
+            );
+            ensure!(
+                connection.fruitless_this_turn < FRUITLESS_CALLS,
+                "The turn goes on and on, asking a connection that has nothing."
+            );
+            has_request
+        });
+        let may_sleep = self.event_loop.may_sleep();
+        note!("may_sleep() -> {may_sleep}");
+        for (token, connection) in &mut self.connections {
+            let waiting = connection.waiting;
+            ensure!(
+                waiting == 0 || connection.answered_this_turn > 0,
+                "Connection {token} has requests waiting, and got no service in a whole turn."
+            );
+            ensure!(
+                waiting == 0 || !may_sleep,
+                "The loop would now sleep, with {waiting} requests of connection {token} unread. \
+                 Their edge has been reported already, so nothing will wake it for them."
+            );
+            *connection = Connection { waiting, ..Connection::default() };
+        }
         ensure!(
-            answered[client] <= SHARE,
-            "One connection has had more than {SHARE} answers in this turn and is still sending. \
-             Until the turn ends, no other event is even seen."
+            may_sleep || self.idle_turns < 2,
+            "Every request was answered two turns ago, and the loop still does not sleep."
         );
-        true
+    }
+
+    fn finish(&mut self) {
+        while self.idle_turns < 2 || !self.events.is_empty() {
+            self.turn();
+        }
+    }
+}
+
+fn play(connections: usize) {
+    let (mut server, style) = (Server::default(), draw::up_to(3));
+    ensure!(server.event_loop.may_sleep(), "Nobody has connected, yet the loop does not sleep.");
+    draw::repeat(30, || match draw::weighted(&[3, 2]) {
+        0 => {
+            server.send(draw::token(style, draw::up_to(connections - 1)), draw::size(3 * SHARE + 1))
+        }
+        _ => server.turn(),
     });
-    let starved = (0..2).any(|client| waiting[client] > 0 && answered[client] == 0);
-    ensure!(!starved, "A connection with requests waiting got no service in a whole turn.");
-    ensure!(
-        *waiting == [0, 0] || !event_loop.may_sleep(),
-        "The loop would now sleep with requests still unread. Their edge has been reported \
-         already, so nothing will wake it for them."
-    );
+    server.finish();
 }
 
 pub fn run() {
-    check("a modest client is served beside a greedy one", || {
-        let (mut event_loop, mut waiting) = (Loop::default(), [usize::MAX, 0]);
-        turn(&mut event_loop, &[0], &mut waiting);
-        waiting[1] = 1;
-        turn(&mut event_loop, &[0, 1], &mut waiting);
-    });
-    check("a long pipeline is finished without new events, and then the loop sleeps", || {
-        let (mut event_loop, mut waiting) = (Loop::default(), [100, 40]);
-        turn(&mut event_loop, &[0, 1], &mut waiting);
-        (0..100).for_each(|_| turn(&mut event_loop, &[], &mut waiting));
-        ensure!(event_loop.may_sleep(), "Every request is answered, but the loop never sleeps.");
+    scenes("a long pipeline is finished in shares, and then the loop sleeps", 40, || play(1));
+    scenes("every ready connection is served in every turn", 120, || play(2 + draw::size(18)));
+    scenes("however many are ready, and however much one has sent", 1, || {
+        let mut server = Server::default();
+        let count = draw::large(1200) as Token;
+        (0..count).for_each(|token| server.send(token, if token % 4 == 0 { SHARE + 1 } else { 1 }));
+        server.finish();
+        let mut server = Server::default();
+        note!("in another loop:");
+        server.send(0, draw::large(5000));
+        server.finish();
     });
 }

@@ -19,6 +19,7 @@ pub struct Loop {
 
 impl Loop {
     /// Whether the next `epoll_wait` may block. If not, it only collects what is new.
+    /// True only if no request is waiting, and at the latest two turns after the last is answered.
     pub fn may_sleep(&self) -> bool {
         self.ready.is_empty()
     }

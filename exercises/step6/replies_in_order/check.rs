@@ -1,48 +1,79 @@
-use kit::{check, ensure, ensure_eq, suspect};
+use std::collections::VecDeque;
 
-use super::answer::Replies;
+use kit::{brief, draw, ensure_eq, note, note_result, scenes};
+
+use super::answer::{Replies, Ticket};
+
+/// The answer, beside the places that it should have.
+#[derive(Default)]
+struct Connection {
+    replies: Replies,
+    places: VecDeque<Option<String>>,
+    taken: usize,
+    /// The tickets that are not completed, oldest first.
+    out: Vec<Ticket>,
+}
+
+impl Connection {
+    fn reserve(&mut self) {
+        note!("reserve()");
+        let ticket = self.replies.reserve();
+        note_result!("{ticket}");
+        ensure_eq!(ticket, self.taken + self.places.len(), "Tickets count the requests from 0.");
+        self.places.push_back(None);
+        self.out.push(ticket);
+    }
+
+    /// Completes the ticket at this position in `out`.
+    fn complete(&mut self, position: usize, reply: Option<&str>) {
+        let ticket = self.out.remove(position);
+        let reply = reply.map_or_else(|| format!("reply {ticket}"), str::to_owned);
+        note!("complete({ticket}, {reply:?})");
+        self.replies.complete(ticket, reply.clone());
+        self.places[ticket - self.taken] = Some(reply);
+    }
+
+    fn take_ready(&mut self) {
+        note!("take_ready()");
+        let found = self.replies.take_ready();
+        note_result!("{}", brief(&found));
+        let mut expected = Vec::new();
+        while let Some(reply) = self.places.pop_front_if(|place| place.is_some()) {
+            expected.extend(reply);
+        }
+        self.taken += expected.len();
+        ensure_eq!(found, expected, "A reply goes as soon as all before it can, and no sooner.");
+    }
+
+    /// Completes what is out, newest first.
+    fn finish(&mut self) {
+        self.take_ready();
+        (0..self.out.len()).rev().for_each(|position| self.complete(position, None));
+        self.take_ready();
+        self.take_ready();
+    }
+}
+
+fn play(steps: usize, reply: fn() -> Option<&'static str>) {
+    let mut connection = Connection::default();
+    draw::repeat(steps, || match draw::weighted(&[3, 3 * connection.out.len().min(1), 2]) {
+        0 => connection.reserve(),
+        1 => connection.complete(draw::position(connection.out.len()), reply()),
+        _ => connection.take_ready(),
+    });
+    connection.finish();
+}
 
 pub fn run() {
-    check("quick replies wait for a slow one, then all go together", || {
-        let mut replies = Replies::default();
-        let [slow, second, third] = [(); 3].map(|()| replies.reserve());
-        replies.complete(third, "third".into());
-        replies.complete(second, "second".into());
-        let early = replies.take_ready();
-        ensure!(
-            early.is_empty(),
-            "{early:?} went out before the first reply. The client takes whatever comes first for \
-             the answer to its first request."
-        );
-        replies.complete(slow, "first".into());
-        ensure_eq!(
-            replies.take_ready(),
-            ["first", "second", "third"],
-            "The slow reply is done, and nothing else will prompt the rest."
-        );
-    });
-    check("a ticket stays good while earlier replies leave", || {
-        suspect("An earlier reply has left, and a ticket now points at the wrong place.");
-        let mut replies = Replies::default();
-        let [first, second] = [(); 2].map(|()| replies.reserve());
-        replies.complete(first, "first".into());
-        ensure_eq!(
-            replies.take_ready(),
-            ["first"],
-            "The first reply need not wait for the second."
-        );
-        let third = replies.reserve();
-        replies.complete(second, "second".into());
-        ensure_eq!(
-            replies.take_ready(),
-            ["second"],
-            "The second request got its ticket before the first reply left."
-        );
-        replies.complete(third, "third".into());
-        ensure_eq!(
-            replies.take_ready(),
-            ["third"],
-            "The third request got its ticket after the first reply had left."
-        );
+    scenes("replies leave in order, as soon as they can", 200, || play(80, || None));
+    scenes("whatever they say", 60, || play(30, || draw::pick(&[None, Some(""), Some("OK\r\n")])));
+    scenes("a pipeline may be deep, and a connection old", 1, || {
+        let mut connection = Connection::default();
+        for _ in 0..3 {
+            (0..draw::large(1200)).for_each(|_| connection.reserve());
+            (0..connection.out.len() * 2 / 3).for_each(|_| connection.complete(0, None));
+            connection.take_ready();
+        }
+        connection.finish();
     });
 }

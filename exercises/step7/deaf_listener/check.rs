@@ -1,8 +1,6 @@
-use kit::{check, ensure, ensure_eq};
+use kit::{draw, ensure, ensure_eq, note, scenes};
 
 use super::answer::{Completion, Ring, on_accept};
-
-const ECONNABORTED: i32 = 103;
 
 struct Kernel {
     accepts_in_flight: usize,
@@ -10,39 +8,39 @@ struct Kernel {
 
 impl Ring for Kernel {
     fn accept_multishot(&mut self) {
+        note!("  accept_multishot()");
         self.accepts_in_flight += 1;
     }
 }
 
-fn complete(result: i32, more: bool, story: &str) {
+fn complete(result: i32, more: bool) {
     let (mut kernel, mut admitted) = (Kernel { accepts_in_flight: more.into() }, Vec::new());
-    on_accept(Completion { result, more }, &mut kernel, |client| admitted.push(client));
-    ensure!(
-        kernel.accepts_in_flight > 0,
-        "{story} No accept is in flight now, so no client will ever get in again."
-    );
-    ensure!(
-        kernel.accepts_in_flight == 1,
-        "{story} Another was started beside it, and they will pile up."
-    );
-    ensure_eq!(
-        admitted,
-        Vec::from_iter((result >= 0).then_some(result)),
-        "{story} The wrong clients were admitted."
-    );
+    note!("on_accept(result {result}, more {more})");
+    on_accept(Completion { result, more }, &mut kernel, |client| {
+        note!("  admit({client})");
+        admitted.push(client);
+    });
+    let in_flight = kernel.accepts_in_flight;
+    ensure!(in_flight > 0, "No accept is in flight now, so no client will ever get in again.");
+    ensure!(in_flight == 1, "{in_flight} accepts are in flight now, and they will pile up.");
+    let accepted = Vec::from_iter((result >= 0).then_some(result));
+    ensure_eq!(admitted, accepted, "The wrong clients were admitted.");
+}
+
+fn descriptor() -> i32 {
+    draw::size(100_000) as i32
 }
 
 pub fn run() {
-    check("an ordinary client", || complete(9, true, "A client came, and the accept goes on."));
-    check("an error that ends the accept", || {
-        complete(-ECONNABORTED, false, "An error ended the accept.");
+    scenes("an ordinary client", 100, || complete(descriptor(), true));
+    scenes("any error, whether or not it ends the accept", 1, || {
+        for number in 1..=133 {
+            kit::start_afresh();
+            complete(-number, false);
+            complete(-number, true);
+        }
     });
-    check("a very busy moment", || {
-        complete(
-            9,
-            false,
-            "The completion queue was full, so the kernel ended the accept with one last, good \
-             client.",
-        );
+    scenes("a very busy moment, when a good client ends the accept", 100, || {
+        complete(descriptor(), false);
     });
 }

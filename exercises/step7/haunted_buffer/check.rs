@@ -1,64 +1,140 @@
-use kit::{check, ensure, fail};
+use kit::{draw, ensure, ensure_eq, fail, note, scenes};
 
 use super::answer::{BufferId, Receives, Ring, Token};
 
 const ECANCELED: i32 = 125;
 
-/// A kernel and one buffer.
-#[derive(Default)]
+struct Receive {
+    token: Token,
+    buffer: BufferId,
+    closed: bool,
+    cancelled: bool,
+}
+
 struct Kernel {
-    writing_for: Option<Token>,
-    cancelled: Option<Token>,
+    buffers: usize,
+    in_flight: Vec<Receive>,
+}
+
+impl Kernel {
+    fn find(&mut self, token: Token) -> Option<&mut Receive> {
+        self.in_flight.iter_mut().find(|receive| receive.token == token)
+    }
 }
 
 impl Ring for Kernel {
-    fn receive(&mut self, token: Token, _: BufferId) {
-        if let Some(earlier) = self.writing_for.replace(token) {
+    fn receive(&mut self, token: Token, buffer: BufferId) {
+        note!("  receive(token {token}, buffer {buffer})");
+        ensure!(buffer < self.buffers, "There are only {} buffers.", self.buffers);
+        if let Some(earlier) = self.in_flight.iter().find(|receive| receive.buffer == buffer) {
             fail!(
-                "Client {token} was given the buffer of client {earlier}, whose receive has not \
-                 completed. The kernel may still write {earlier}'s bytes into it.",
+                "Client {token} was given the buffer of client {}, whose receive has not \
+                 completed. The kernel may still write that client's bytes into it.",
+                earlier.token
             );
         }
+        self.in_flight.push(Receive { token, buffer, closed: false, cancelled: false });
     }
 
     fn cancel(&mut self, token: Token) {
-        self.cancelled = Some(token);
+        note!("  cancel(token {token})");
+        if let Some(receive) = self.find(token) {
+            ensure!(receive.closed, "Client {token} is still connected.");
+            receive.cancelled = true;
+        }
     }
 }
 
-/// Client 1 receives, and perhaps closes. Returns whether its completion delivered anything.
-fn first_client(closes: bool, result: i32) -> bool {
-    let (mut receives, mut kernel) = (Receives::new(1), Kernel::default());
-    ensure!(receives.start(1, &mut kernel), "A buffer is free, but no receive was started.");
-    if closes {
-        receives.close(1, &mut kernel);
+struct Server {
+    receives: Receives,
+    kernel: Kernel,
+    token_style: usize,
+    tokens_made: usize,
+}
+
+impl Server {
+    fn new(buffers: usize) -> Self {
+        note!("new({buffers} buffers)");
+        let kernel = Kernel { buffers, in_flight: Vec::new() };
+        Self {
+            receives: Receives::new(buffers),
+            kernel,
+            token_style: draw::up_to(3),
+            tokens_made: 0,
+        }
+    }
+
+    fn start(&mut self) {
+        let token = draw::token(self.token_style, self.tokens_made);
+        self.tokens_made += 1;
+        let (buffers, before) = (self.kernel.buffers, self.kernel.in_flight.len());
+        note!("start(token {token})");
+        let started = self.receives.start(token, &mut self.kernel);
+        ensure_eq!(started, before < buffers, "The kernel has {before} of the {buffers} buffers.");
+        let new: Vec<Token> = self.kernel.in_flight[before..].iter().map(|new| new.token).collect();
+        let expected = Vec::from_iter(started.then_some(token));
+        ensure_eq!(new, expected, "`start` returned {started}. Whose receives did it start?");
+    }
+
+    fn close(&mut self, token: Token) {
+        if let Some(receive) = self.kernel.find(token) {
+            receive.closed = true;
+        }
+        note!("close(token {token})");
+        self.receives.close(token, &mut self.kernel);
         ensure!(
-            kernel.cancelled == Some(1),
+            self.kernel.find(token).is_none_or(|receive| receive.cancelled),
             "The receive was not cancelled. If the client stays silent, it holds its buffer for \
              ever."
         );
     }
-    receives.start(2, &mut kernel);
 
-    let mut delivered = false;
-    kernel.writing_for = None;
-    receives.on_completion(1, result, |_| delivered = true);
-    ensure!(
-        receives.start(3, &mut kernel),
-        "The receive completed with {result}, but its buffer never became free again."
-    );
-    receives.start(4, &mut kernel);
-    delivered
+    fn complete(&mut self, position: usize, result: i32) {
+        let Receive { token, buffer, closed, .. } = self.kernel.in_flight.remove(position);
+        note!("on_completion(token {token}, result {result})");
+        let mut delivered = None;
+        self.receives.on_completion(token, result, |buffer| delivered = Some(buffer));
+        let expected = (result > 0 && !closed).then_some(buffer);
+        let state = if closed { "closed" } else { "open" };
+        ensure_eq!(delivered, expected, "The connection is {state}. Which buffer was delivered?");
+    }
+
+    /// Completes everything, and then asks for one more buffer than there are.
+    fn finish(&mut self) {
+        (0..self.kernel.in_flight.len()).for_each(|_| self.complete(0, 5));
+        (0..=self.kernel.buffers).for_each(|_| self.start());
+    }
+}
+
+fn play(closes: usize) {
+    let mut server = Server::new(draw::size(9));
+    draw::repeat(60, || {
+        let (flying, made) = (server.kernel.in_flight.len(), server.tokens_made);
+        let some = flying.min(1);
+        match draw::weighted(&[4, 3 * some, 2 * closes * some, closes * made.min(1)]) {
+            0 => server.start(),
+            1 => {
+                let result = draw::pick(&[5, -ECANCELED, 0, 1, -1, -104, ECANCELED, 65_536]);
+                server.complete(draw::position(flying), result);
+            }
+            2 => server.close(server.kernel.in_flight[draw::position(flying)].token),
+            // Its receive may have completed, or never have begun.
+            _ => server.close(draw::token(server.token_style, draw::position(made))),
+        }
+    });
+    server.finish();
 }
 
 pub fn run() {
-    check("data is delivered, and the buffer is used again", || {
-        ensure!(first_client(false, 5), "Five bytes arrived and were not delivered.");
-    });
-    check("a cancelled receive keeps its buffer until it completes", || {
-        ensure!(!first_client(true, -ECANCELED), "A cancelled receive delivered something.");
-    });
-    check("a cancellation may come too late", || {
-        ensure!(!first_client(true, 5), "Bytes were delivered for a connection that is closed.");
+    scenes("data is delivered, and each buffer is used again", 60, || play(0));
+    scenes("a closed connection keeps its buffer until the completion", 250, || play(1));
+    scenes("however many close at once", 1, || {
+        let mut server = Server::new(draw::large(300));
+        server.finish();
+        let tokens: Vec<Token> =
+            server.kernel.in_flight.iter().map(|receive| receive.token).collect();
+        tokens.into_iter().for_each(|token| server.close(token));
+        server.start();
+        server.finish();
     });
 }

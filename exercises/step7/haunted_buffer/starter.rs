@@ -43,6 +43,7 @@ impl Receives {
     }
 
     /// `result` is the number of bytes received, or negative for an error or a cancellation.
+    /// Delivers the buffer if it holds any bytes.
     pub fn on_completion(&mut self, token: Token, result: i32, deliver: impl FnOnce(BufferId)) {
         if let Some(buffer) = self.in_flight.remove(&token) {
             if result > 0 {

@@ -1,25 +1,27 @@
-use kit::{check, ensure, ensure_eq, text};
+use kit::{draw, ensure, ensure_bytes, ensure_eq, note, quoted, scenes};
 
 use super::answer::{BufferId, Completion, ENOBUFS, Next, Ring, on_receive};
 
-const PICKED: BufferId = 3;
 const ECONNRESET: i32 = 104;
 
 struct Kernel {
     /// The buffer that is out with the server.
     lent: Option<BufferId>,
+    contents: Vec<u8>,
 }
 
 impl Ring for Kernel {
     fn buffer(&self, id: BufferId) -> &[u8] {
+        note!("  buffer({id}) -> {}", quoted(&self.contents));
         ensure!(
             self.lent == Some(id),
             "You read a buffer that the kernel owns. It may hold another client's bytes by now."
         );
-        b"GET /old secret"
+        &self.contents
     }
 
     fn give_back(&mut self, id: BufferId) {
+        note!("  give_back({id})");
         ensure!(
             self.lent.take() == Some(id),
             "You gave back a buffer that you do not have. Two receives could then be given the \
@@ -28,49 +30,47 @@ impl Ring for Kernel {
     }
 }
 
-fn complete(result: i32, buffer: Option<BufferId>, input: Option<&mut Vec<u8>>) -> Next {
-    let mut kernel = Kernel { lent: buffer };
-    let next = on_receive(Completion { result, buffer }, input, &mut kernel);
+fn complete(result: i32, is_open: bool) {
+    let count = result.max(0) as usize;
+    let buffer = (count > 0 || draw::one_in(2)).then(|| draw::size(65_535) as BufferId);
+    let mut kernel = Kernel { lent: buffer, contents: draw::bytes(count + draw::size(200)) };
+    let mut input = draw::some_bytes(300);
+    let whole = [&input, &kernel.contents[..count]].concat();
+    let shown = if is_open { quoted(&input) } else { "None".to_owned() };
+    note!("on_receive(result {result}, buffer {buffer:?}, input {shown})");
+    let done = Completion { result, buffer };
+    let next = on_receive(done, is_open.then_some(&mut input), &mut kernel);
     ensure!(
         kernel.lent.is_none(),
         "The buffer was not given back. After a few of these the ring has none, and every receive \
          fails."
     );
-    next
+    let (expected, reason) = match result {
+        _ if !is_open => (Next::Close, "The connection is gone."),
+        1.. => (Next::ReceiveAgain, "Data came."),
+        0 => (Next::Close, "The stream has ended."),
+        _ if result == -ENOBUFS => (Next::ReceiveAgain, "That is ENOBUFS."),
+        _ => (Next::Close, "That is an error, and not ENOBUFS."),
+    };
+    if is_open {
+        ensure_bytes(&input, &whole, "`input`");
+    }
+    ensure_eq!(next, expected, "{reason}");
+}
+
+fn data() -> i32 {
+    draw::pick(&[1 + draw::size(300) as i32, ENOBUFS, 1 << draw::up_to(17)])
+}
+
+fn failure() -> i32 {
+    -draw::pick(&[0, ECONNRESET, 1, 4, 11, 125, draw::up_to(133) as i32])
 }
 
 pub fn run() {
-    check("data is copied out, and the buffer goes back", || {
-        let mut input = b">".to_vec();
-        ensure_eq!(
-            complete(5, Some(PICKED), Some(&mut input)),
-            Next::ReceiveAgain,
-            "Five bytes came."
-        );
-        ensure_eq!(
-            text(&input),
-            ">GET /",
-            "Five bytes came. The rest of the buffer is left from another client."
-        );
-    });
-    check("the end of the stream, or an error, closes", || {
-        for (result, buffer) in [(0, None), (0, Some(PICKED)), (-ECONNRESET, None)] {
-            ensure_eq!(
-                complete(result, buffer, Some(&mut Vec::new())),
-                Next::Close,
-                "The result was {result}."
-            );
-        }
-    });
-    check("running out of buffers is not the client's fault", || {
-        ensure_eq!(
-            complete(-ENOBUFS, None, Some(&mut Vec::new())),
-            Next::ReceiveAgain,
-            "A burst used up the buffers for a moment."
-        );
-    });
-    check("a closed connection's buffer goes back too", || {
-        ensure_eq!(complete(5, Some(PICKED), None), Next::Close, "The connection is gone.");
-        ensure_eq!(complete(-ENOBUFS, None, None), Next::Close, "The connection is gone.");
+    scenes("data is copied out, and the buffer goes back", 120, || complete(data(), true));
+    scenes("the end of the stream, or an error, closes", 300, || complete(failure(), true));
+    scenes("running out of buffers is not the client's fault", 40, || complete(-ENOBUFS, true));
+    scenes("a closed connection's buffer goes back too", 100, || {
+        complete(draw::pick(&[data(), failure(), -ENOBUFS]), false);
     });
 }

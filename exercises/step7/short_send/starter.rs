@@ -27,7 +27,7 @@ impl Sender {
     }
 
     /// `result` is the number of bytes sent, or an error number with a minus sign.
-    /// After an error, send nothing more.
+    /// After an error, send nothing more, whatever is queued.
     pub fn on_completion(&mut self, result: i32, ring: &mut impl Ring) -> Result<(), Errno> {
         todo!()
     }
