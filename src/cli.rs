@@ -1,72 +1,42 @@
 //! The command line. Flags come in groups, and a step takes only the groups that it uses.
 
-use std::fs::File;
-use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, ValueEnum};
 
-use crate::net::{Server, Trigger};
-use crate::observe::{self, access_log, trace};
-use crate::pool::{CondvarPool, Job, Pool, SemaphorePool};
-use crate::site::{About, Site};
-
-/// Parses the flags and calls `serve`. A failure becomes one line and exit status 1.
-pub fn run<F: Parser>(serve: impl FnOnce(F) -> anyhow::Result<()>) -> ExitCode {
-    let result = serve(F::parse());
-    observe::flush();
-    result.map_or_else(
-        |error| {
-            observe::report(format_args!("error: {error:#}"));
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
-}
+use crate::net::Trigger;
 
 /// Accepts a whole number within `range`.
 pub fn within(range: std::ops::RangeInclusive<u64>) -> RangedU64ValueParser<usize> {
     range.into()
 }
 
+/// What is served.
 #[derive(Args)]
 pub struct SiteFlags {
     /// Serve this folder in place of the built-in site
     #[arg(long, value_name = "DIR")]
-    root: Option<PathBuf>,
+    pub root: Option<PathBuf>,
     /// Serve /demo/... beside --root as well
     #[arg(long)]
-    demo: bool,
+    pub demo: bool,
 }
 
-impl SiteFlags {
-    pub fn build(&self, about: About) -> anyhow::Result<Site> {
-        Site::new(about, self.root.as_deref(), self.demo || self.root.is_none())
-    }
-}
-
+/// Where clients connect, and how long they may stay silent.
 #[derive(Args)]
 pub struct ListenFlags {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1", value_parser = parse_host)]
-    host: IpAddr,
+    pub host: IpAddr,
     /// The port to listen on; 0 picks a free one
     #[arg(long, default_value_t = 7878)]
-    port: u16,
-    /// Close a connection that makes no progress for this long
+    pub port: u16,
+    /// Close a connection that makes no progress for this long; 4 times as long during a reply
     #[arg(long, value_name = "SECS", default_value = "15", value_parser = parse_seconds)]
     pub idle_timeout: Duration,
-}
-
-impl ListenFlags {
-    pub fn address(&self) -> SocketAddr {
-        SocketAddr::new(self.host, self.port)
-    }
 }
 
 fn parse_host(text: &str) -> Result<IpAddr, std::net::AddrParseError> {
@@ -78,57 +48,29 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0.1 to 86400")
 }
 
+/// What every step from 1 on takes.
 #[derive(Args)]
 pub struct ServerFlags {
+    /// The flags that step 0 has too.
     #[command(flatten)]
-    listen: ListenFlags,
+    pub listen: ListenFlags,
     /// Append a line for each reply to this file; - is standard output
     #[arg(long, value_name = "FILE")]
-    access_log: Option<PathBuf>,
+    pub access_log: Option<PathBuf>,
     /// On stopping, write what each thread did to this file, as Chrome trace JSON
     #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
 }
 
-impl ServerFlags {
-    /// Call this before starting any thread.
-    pub fn start(&self) -> anyhow::Result<Server> {
-        let server = Server::bind(self.listen.address(), self.listen.idle_timeout)?;
-        let failure = |path: &PathBuf, flag| {
-            format!("cannot write {} (choose another file with {flag})", path.display())
-        };
-        match &self.access_log {
-            None => {}
-            Some(path) if path.as_os_str() == "-" => access_log::start(io::stdout())?,
-            Some(path) => {
-                let file = File::options().create(true).append(true).open(path);
-                access_log::start(file.with_context(|| failure(path, "--access-log"))?)?;
-            }
-        }
-        if let Some(path) = &self.trace {
-            trace::start(File::create(path).with_context(|| failure(path, "--trace"))?);
-        }
-        Ok(server)
-    }
-}
-
-/// [`ServerFlags`] for a server on epoll.
+/// For a server on epoll.
 #[derive(Args)]
-pub struct EpollFlags {
-    #[command(flatten)]
-    server: ServerFlags,
+pub struct TriggerFlags {
     /// When epoll reports a socket
     #[arg(long, value_enum, default_value = "level")]
-    trigger: Trigger,
+    pub trigger: Trigger,
 }
 
-impl EpollFlags {
-    /// Call this before starting any thread.
-    pub fn start(&self) -> anyhow::Result<Server> {
-        Ok(Server { trigger: self.trigger, ..self.server.start()? })
-    }
-}
-
+/// The size of a thread pool.
 #[derive(Args)]
 pub struct PoolFlags {
     /// Threads in the pool
@@ -139,40 +81,16 @@ pub struct PoolFlags {
     pub queue: usize,
 }
 
-impl PoolFlags {
-    /// Starts a pool, given its constructor.
-    pub fn start<P>(&self, new: impl FnOnce(usize, usize) -> io::Result<P>) -> anyhow::Result<P> {
-        let failure =
-            || format!("cannot start {} threads (ask for fewer with --workers)", self.workers);
-        new(self.workers, self.queue).with_context(failure)
-    }
-}
-
-/// [`PoolFlags`] for a pool that sleeps.
-#[derive(Args)]
-pub struct SleepingPoolFlags {
-    #[command(flatten)]
-    size: PoolFlags,
-    /// What idle workers sleep on
-    #[arg(long, value_enum, default_value = "semaphore")]
-    wake: Wake,
-}
-
+/// The values of `--wake`.
 #[derive(Clone, Copy, ValueEnum)]
-enum Wake {
+pub enum Wake {
+    /// A semaphore that counts the jobs
     Semaphore,
+    /// A condition variable
     Condvar,
 }
 
-impl SleepingPoolFlags {
-    pub fn start<J: Job>(&self) -> anyhow::Result<Box<dyn Pool<J>>> {
-        Ok(match self.wake {
-            Wake::Semaphore => Box::new(self.size.start(SemaphorePool::new)?),
-            Wake::Condvar => Box::new(self.size.start(CondvarPool::new)?),
-        })
-    }
-}
-
+/// The values of `--model` in steps 4 and 5.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Model {
     /// The main thread
@@ -181,31 +99,17 @@ pub enum Model {
     Reactor,
 }
 
-impl Model {
-    /// `about` describes the Proactor. The front page should draw what is really running.
-    pub fn describe(self, about: About) -> About {
-        match self {
-            Self::Proactor => about,
-            Self::Reactor => About {
-                idea: "A Reactor in place of the simulated Proactor",
-                diagram: include_str!("../chapters/diagrams/step3.svg"),
-                ..about
-            },
-        }
-    }
-}
-
+/// For a server with several event loops.
 #[derive(Args)]
 pub struct LoopFlags {
     /// Event loops [default: the cores that this process may use]
     #[arg(long, value_name = "N", value_parser = within(1..=1024))]
-    loops: Option<usize>,
+    #[arg(default_value_t = cores(), hide_default_value = true)]
+    pub loops: usize,
 }
 
-impl LoopFlags {
-    pub fn count(&self) -> usize {
-        self.loops.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
-    }
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(1024)
 }
 
 /// Which database to use, and how many connections to keep.

@@ -5,19 +5,26 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`cli`] | flags, and the frame around `main` |
+//! | [`cli`] | the flags |
+//! | [`startup`] | what every `main` does first and last |
 //! | [`db`] | the connection pool and the databases behind it |
-//! | [`net`] | sockets, epoll, deadlines and signals |
-//! | [`http`] | bytes to requests and responses to bytes, with no I/O |
+//! | [`net`] | sockets, deadlines and signals |
 //! | [`sync`] | the semaphore, and a pool of any resource |
-//! | [`observe`] | counters, the trace and the access log |
+//! | [`observe`] | counters, the trace, the access log and messages |
+//! | [`memory`] | the allocator, and caps on the process |
+//! | [`http`] | bytes to requests and responses to bytes, with no I/O |
+
+#![deny(missing_docs)]
 
 pub mod cli;
 pub mod db;
 pub mod engine;
 pub mod http;
+#[allow(unsafe_code)]
+pub mod memory;
 pub mod net;
 pub mod observe;
 pub mod pool;
 pub mod site;
+pub mod startup;
 pub mod sync;

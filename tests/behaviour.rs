@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use common::{step, trial};
 use libtest_mimic::{Arguments, Trial};
-use stepwise_suite::{Check, Fixture, checks, raise_descriptor_limit};
+use stepwise_suite::{Check, Failure, Feature, Fixture, checks, raise_descriptor_limit};
 
 const DEFAULTS: &[&str] = &["step0", "step1", "step2", "step3", "step4", "step5", "step6", "step7"];
 
@@ -35,16 +35,13 @@ const OTHER_MODES: &[&str] = &[
     "step7 --loops 1",
 ];
 
-/// The checks that a model of step 0 fails by design. These failures are the reasons for step 1.
-fn is_beyond(server: &str, check: &Check) -> bool {
+/// The checks that a model of step 0 must fail. These failures are the reasons for step 1.
+fn fails_by_design(server: &str, check: &Check) -> bool {
     let Some(flags) = server.strip_prefix("step0") else { return false };
-    let needs_many_clients = ["silent_clients_do_not", "large_bodies_share", "a_burst_of"];
+    let needs_many_clients =
+        ["silent_clients", "large_bodies_share", "bodies_that_are_only", "a_burst_of"];
     let beyond: &[&str] = match flags.trim_start_matches(" --model ") {
-        "" => &[
-            &needs_many_clients[..],
-            &["a_slow_request", "a_silent_client", "reading_pauses", "running_out"],
-        ]
-        .concat(),
+        "" => &[&needs_many_clients[..], &["a_slow_request", "reading_pauses"]].concat(),
         "pool" => &needs_many_clients,
         // Each process has a budget of its own.
         "fork" => &["large_bodies_share"],
@@ -52,24 +49,28 @@ fn is_beyond(server: &str, check: &Check) -> bool {
         _ => &["a_slow_request"],
     };
     let stops_gracefully = ["a_stop_", "a_second_signal"];
-    // Its only workers each keep one client.
-    let parks_clients = ["silent_clients_hold"];
-    beyond
-        .iter()
-        .chain(&stops_gracefully)
-        .chain(&parks_clients)
-        .any(|start| check.name.starts_with(start))
+    beyond.iter().chain(&stops_gracefully).any(|start| check.name.starts_with(start))
 }
 
 fn trials(server: &'static str, fixture: &Arc<Fixture>) -> Vec<Trial> {
     let program = step(server);
-    let applies = |check: &Check| {
-        check.needs.iter().all(|&need| program.has(need)) && !is_beyond(server, check)
+    // Step 0 lists --workers, but only one of its models takes it.
+    let lacks = |need| {
+        let is_poolless = server.starts_with("step0") && !server.ends_with("pool");
+        !program.has(need) || (is_poolless && need == Feature::Flag("--workers"))
     };
+    let applies = |check: &Check| !check.needs.iter().any(|&need| lacks(need));
     let for_check = |check: Check| {
         let fixture = Arc::clone(fixture);
-        trial(server, check.name, move |program| check.run_program(program, &fixture))
-            .with_ignored_flag(OTHER_MODES.contains(&server))
+        let run = move |program: &_| check.run_program(program, &fixture);
+        let trial = if fails_by_design(server, &check) {
+            trial(server, &format!("{}::fails_by_design", check.name), move |program| {
+                Failure::unless(run(program).is_err(), check.name, "a pass", "a failure")
+            })
+        } else {
+            trial(server, check.name, run)
+        };
+        trial.with_ignored_flag(OTHER_MODES.contains(&server))
     };
     checks().into_iter().filter(applies).map(for_check).collect()
 }
@@ -91,5 +92,5 @@ fn main() -> ExitCode {
         let test_threads = arguments.test_threads.or(Some(threads));
         libtest_mimic::run(&Arguments { test_threads, ..arguments.clone() }, trials).has_failed()
     };
-    if run(sleeping, 8) | run(spinning, 1) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if run(sleeping, 12) | run(spinning, 1) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -8,7 +8,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use stepwise::http::{Conversation, Need, Output, Reply, Request, Response, Rules, Status};
+use stepwise::http::limits::BUFFER_BUDGET;
+use stepwise::http::{
+    Conversation, Handler, Need, Output, Reply, Request, Response, Rules, Status,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const SECOND: Duration = Duration::from_secs(1);
@@ -188,5 +191,66 @@ fn there_is_no_deadline_while_work_is_out() {
     let work = conversation.answer(&parrot, now).unwrap();
     assert_eq!((conversation.need(), conversation.deadline()), (Need::Resume, None));
     conversation.resume(work.run(), now + TIMEOUT * 2);
-    assert_eq!(conversation.deadline(), Some(now + TIMEOUT * 3));
+    assert_eq!(conversation.deadline(), Some(now + TIMEOUT * 6), "a reply gets four timeouts");
+}
+
+#[test]
+fn a_reply_that_leaves_the_kernel_slowly_is_progress() {
+    let start = Instant::now();
+    let mut conversation = begin(start);
+    conversation.receive(b"GET / HTTP/1.1\r\nHost: h\r\n\r\n", start);
+    settle(&mut conversation, usize::MAX, start);
+    let mut deadline_when_holding = |bytes, second| {
+        conversation.kernel_holds(bytes, start + SECOND * second);
+        (conversation.deadline().unwrap() - start).as_secs()
+    };
+    assert_eq!(deadline_when_holding(9000, 15), 15 + 60);
+    assert_eq!(deadline_when_holding(9000, 50), 15 + 60, "standing still is no progress");
+    assert_eq!(deadline_when_holding(8999, 70), 70 + 60, "one byte is");
+    assert_eq!(deadline_when_holding(0, 80), 80 + 15, "and then the connection is idle");
+}
+
+#[test]
+fn a_host_in_the_target_overrides_the_field() {
+    let host = |request: &Request| -> Reply {
+        Response::text(Status::Ok, request.field("host").unwrap().to_vec()).into()
+    };
+    for (target, expected) in [("/a", "field"), ("http://target:81/a?b", "target:81")] {
+        let now = Instant::now();
+        let mut conversation = begin(now);
+        conversation
+            .receive(format!("GET {target} HTTP/1.1\r\nHost: field\r\n\r\n").as_bytes(), now);
+        assert!(conversation.answer(&host, now).is_none());
+        let reply = settle(&mut conversation, usize::MAX, now);
+        assert!(reply.ends_with(format!("\n{expected}").as_bytes()), "{}", reply.escape_ascii());
+    }
+}
+
+/// 60 kB each of an unfinished head, of an unfinished body, and of replies that are not taken.
+#[test]
+fn heads_small_bodies_and_unsent_replies_share_a_budget() {
+    let big_reply = |_: &Request| -> Reply { Response::text(Status::Ok, vec![0; 60_000]).into() };
+    let filler = "a".repeat(60_000);
+    for sent in [
+        format!("GET / HTTP/1.1\r\nA: {filler}"),
+        format!("POST / HTTP/1.0\r\nContent-Length: 61000\r\n\r\n{filler}"),
+        "GET / HTTP/1.0\r\n\r\n".to_owned(),
+    ] {
+        let (rules, now) = (Rules::new(TIMEOUT), Instant::now());
+        let is_refused = |conversation: &mut Conversation| matches!(conversation.output(), Some(Output::Bytes(it)) if it.starts_with(b"HTTP/1.1 503"));
+        let client = |sent: &str, handler: &dyn Handler| {
+            let mut conversation = Conversation::new(&rules, Ipv4Addr::LOCALHOST.into(), now);
+            conversation.receive(sent.as_bytes(), now);
+            assert!(conversation.answer(handler, now).is_none());
+            conversation
+        };
+        let mut crowd: Vec<_> = (0..3000).map(|_| client(&sent, &big_reply)).collect();
+        let held = crowd.iter_mut().map(is_refused).filter(|refused| !refused).count();
+        assert!((2000..=BUFFER_BUDGET / 60_000 + 1).contains(&held), "{held} of {sent:.20}");
+
+        let form = "POST / HTTP/1.0\r\nContent-Length: 3\r\n\r\na=b";
+        assert!(!is_refused(&mut client(form, &parrot)), "an ordinary request needs no budget");
+        drop(crowd);
+        assert!(!is_refused(&mut client(&sent, &big_reply)), "the budget is given back");
+    }
 }

@@ -8,9 +8,10 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use common::{obstacle, step};
+use nix::sys::signal::Signal;
 use serde_json::Value;
 use stepwise_suite::{
-    Client, Failure, Running, Verdict, eventually, raise_descriptor_limit, request,
+    Client, Failure, Running, Verdict, eventually, post, raise_descriptor_limit, request,
 };
 
 /// Sends `count` requests, each on its own connection, without waiting for the replies.
@@ -36,14 +37,17 @@ fn cpu_time(server: &Running) -> Duration {
     server.process().threads().unwrap().iter().map(|thread| thread.cpu).sum()
 }
 
+fn stop_and_read_trace(server: &mut Running) -> Result<Vec<Value>, Failure> {
+    server.stop()?;
+    Ok(serde_json::from_slice(&fs::read(server.folder().join("trace.json"))?).unwrap())
+}
+
 /// The names of the threads that a few requests show in each of `phases`.
 fn threads_that(command: &str, phases: &[&str]) -> Result<BTreeSet<String>, Failure> {
     let mut server = step(command).with(["--trace", "trace.json"]).start()?;
     say_hello(&server, 20)?;
     statuses(begin(&server, "/demo/sleep?ms=1", 5)?)?;
-    server.stop()?;
-    let events: Vec<Value> =
-        serde_json::from_slice(&fs::read(server.folder().join("trace.json"))?).unwrap();
+    let events = stop_and_read_trace(&mut server)?;
     let name = |event: &Value| {
         let naming =
             events.iter().find(|other| other["ph"] == "M" && other["tid"] == event["tid"]).unwrap();
@@ -81,6 +85,14 @@ fn silent_clients_stall_the_blocking_models() -> Verdict {
         drop(silent);
         assert_eq!(statuses(next)?, [200]);
     }
+    Ok(())
+}
+
+#[test]
+fn time_in_the_queue_is_not_held_against_a_client() -> Verdict {
+    let server = step("step0 --model pool --workers 1 --idle-timeout 0.3").start()?;
+    let _ahead = begin(&server, "/demo/sleep?ms=1000", 1)?;
+    assert_eq!(statuses(begin(&server, "/demo/hello", 2)?)?, [200; 2]);
     Ok(())
 }
 
@@ -134,12 +146,12 @@ fn the_pools_make_no_threads() -> Verdict {
 fn step2_burns_cpu_while_idle_and_step3_does_not() -> Verdict {
     let sleepers = [step("step3").start()?, step("step3 --wake condvar").start()?];
     let spinner = step("step2 --workers 1").start()?;
-    assert!(spinner.errors().contains("spin"));
     let before = sleepers.each_ref().map(cpu_time);
     let burnt = Duration::from_millis(300);
     eventually(|| {
         Failure::unless(cpu_time(&spinner) > burnt, "nothing", "an idle process", "spinning")
     })?;
+    assert!(spinner.errors().contains("spin"));
     for (sleeper, before) in sleepers.iter().zip(before) {
         assert!(cpu_time(sleeper) - before < burnt / 20);
     }
@@ -258,30 +270,57 @@ fn a_loop_sleeps_while_a_request_waits_behind_slow_work() -> Verdict {
     Ok(())
 }
 
+/// The server is suspended while both clients send, so its next turn finds them both ready.
 #[test]
 fn a_greedy_connection_does_not_starve_its_loop() -> Verdict {
     for command in loop_steps() {
-        let server = step(command).with(["--loops", "1"]).start()?;
-        let greedy = server.connect()?;
-        let flood = request("GET /demo/hello", &[]).repeat(10_000);
-        thread::scope(|scope| {
-            let writer = scope.spawn(|| {
-                (0..10_000).try_for_each(|_| greedy.stream().write_all(flood.as_bytes()))
-            });
-            scope.spawn(|| std::io::copy(&mut greedy.stream(), &mut std::io::sink()));
-            let flooded = eventually(|| {
-                Failure::unless(
-                    server.counter("/requests")? > 10_000,
-                    "a flood",
-                    "few requests",
-                    "many",
-                )
-            });
-            let served = flooded.and_then(|()| say_hello(&server, 10));
-            let was_flooding = !writer.is_finished();
-            greedy.stream().shutdown(std::net::Shutdown::Both)?;
-            assert!(was_flooding, "{command}");
-            served
+        let mut server = step(command).with(["--loops", "1", "--trace", "trace.json"]).start()?;
+        let (greedy, mut polite) = (server.connect()?, server.connect()?);
+        server.await_counter("/connections/open", 3)?;
+        server.signal(Signal::SIGSTOP)?;
+        let state = || fs::read_to_string(format!("/proc/{}/stat", server.process().0));
+        eventually(|| Failure::unless(state()?.contains(") T "), "SIGSTOP", "no stop", "a stop"))?;
+        // The shortest that can be pipelined, and as many as the kernel will hold.
+        let flood = "GET /demo/hello HTTP/1.1\r\nHost: h\r\n\r\n".repeat(20_000);
+        greedy.stream().set_nonblocking(true)?;
+        assert!(greedy.stream().write(flood.as_bytes())? > 100_000);
+        polite.send(request("GET /demo/stats", &[]))?;
+        server.signal(Signal::SIGCONT)?;
+
+        let stats: Value = serde_json::from_slice(&polite.reply()?.body).unwrap();
+        assert!(stats["requests"].as_u64().unwrap() < 1000, "{command}: {}", stats["requests"]);
+        drop((greedy, polite));
+        let events = stop_and_read_trace(&mut server)?;
+        let is_greedy_read = |it: &&Value| it["name"] == "read" && it["args"]["connection"] == 1;
+        for turn in events.split(|event| event["name"] == "wait") {
+            assert!(turn.iter().filter(is_greedy_read).count() <= 4, "{command}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn no_password_is_hashed_for_a_client_that_has_gone() -> Verdict {
+    for command in ["step5", "step5 --model reactor"].into_iter().chain(loop_steps()) {
+        let server = step(command).with(["--workers", "1"]).start()?;
+        let form = |name: &str| {
+            post("/account/register", &[], format!("name={name}&password=p").as_bytes())
+        };
+        let ahead = begin(&server, "/demo/sleep?ms=1500", 1)?;
+        thread::sleep(Duration::from_millis(200));
+        server.connect()?.send(form("gone"))?;
+        let mut staying = server.connect()?;
+        staying.ask(form("staying"))?.expect_status(303)?;
+        assert_eq!(statuses(ahead)?, [200]);
+        // Had the first registration been carried out, its name would be taken.
+        stepwise_suite::register(server.address, "gone", "another")?.expect_status(303)?;
+
+        // With nothing to wait behind, a client that has only finished sending is answered.
+        eventually(|| {
+            let mut client = server.connect()?;
+            client.send(form("finished"))?;
+            client.half_close()?;
+            client.reply()?.expect_status(303)
         })?;
     }
     Ok(())

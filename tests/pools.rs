@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use stepwise::pool::{
-    BatchPool, CondvarPool, Pool, RelayPool, SemaphorePool, SpinPool, ThreadPerJob,
+    BatchPool, ChainedWakePool, CondvarPool, Pool, SemaphorePool, SpinPool, ThreadPerJob,
 };
 use stepwise::sync::{Exhausted, ResourcePool};
 
@@ -31,7 +31,7 @@ fn a_worker_survives_a_panic() {
         assert_eq!(report.try_recv(), Ok(()));
     }
     let (mut jobs, report) = panic_then_report();
-    RelayPool::new(1, 2).unwrap().submit_all(&mut jobs);
+    ChainedWakePool::new(1, 2).unwrap().submit_all(&mut jobs);
     assert_eq!(report.try_recv(), Ok(()));
 }
 

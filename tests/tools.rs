@@ -61,8 +61,12 @@ fn ten_thousand_open_connections_are_served(program: &Program) -> Verdict {
 
 /// strace makes the system call fail as Docker's default profile and an old kernel do.
 fn without_io_uring_it_says_why_and_stops(_: &Program) -> Verdict {
-    for (error, remedy) in [("EPERM", "seccomp"), ("ENOSYS", "Linux 6.1"), ("ENOMEM", "ulimit -l")]
-    {
+    for (error, remedy) in [
+        ("EPERM", "seccomp"),
+        ("EACCES", "SELinux"),
+        ("ENOSYS", "Linux 6.1"),
+        ("ENOMEM", "ulimit -l"),
+    ] {
         let inject = format!("inject=io_uring_setup:error={error}");
         let said = Program::new("strace")
             .with(["-fo", "calls", "-e", &inject, env!("CARGO_BIN_EXE_step7")])
@@ -72,9 +76,52 @@ fn without_io_uring_it_says_why_and_stops(_: &Program) -> Verdict {
     Ok(())
 }
 
+/// Step 7 under strace, which writes its calls to the file `calls`.
+fn step7_under_strace(expression: &str) -> Program {
+    let options = ["-Dfo", "calls", "-X", "raw", "-e", expression];
+    Program::new("strace").with(options).with([env!("CARGO_BIN_EXE_step7"), "--loops", "1"])
+}
+
+fn a_kernel_short_of_memory_is_asked_again(_: &Program) -> Verdict {
+    let mut server = step7_under_strace("inject=io_uring_enter:error=EAGAIN:when=1+2").start()?;
+    (0..20).try_for_each(|_| server.get("/demo/hello")?.expect_ok("Hello, World!"))?;
+    server.stop()
+}
+
+fn an_idle_ring_is_not_counted_as_io_wait(_: &Program) -> Verdict {
+    const GETEVENTS: u32 = 0x01;
+    const NO_IOWAIT: u32 = 0x80;
+    let mut server = step7_under_strace("trace=io_uring_enter").start()?;
+    server.get("/demo/hello")?;
+    server.stop()?;
+    let calls = std::fs::read_to_string(server.folder().join("calls"))?;
+    let flags = |call: &str| u32::from_str_radix(call.split(", ").nth(3)?.get(2..)?, 16).ok();
+    let waits: Vec<u32> =
+        calls.lines().filter_map(flags).filter(|it| it & GETEVENTS != 0).collect();
+    let is_supported = io_uring::IoUring::new(2)?.params().is_feature_no_iowait();
+    assert!(waits.iter().any(|flags| (flags & NO_IOWAIT != 0) == is_supported), "{calls}");
+    Ok(())
+}
+
+/// strace has a send claim more bytes than it was given, and a debug build's arithmetic panics.
+fn a_loop_that_panics_ends_the_server_with_status_1(_: &Program) -> Verdict {
+    for step in [env!("CARGO_BIN_EXE_step6"), env!("CARGO_BIN_EXE_step4")] {
+        let options = ["-Dfo", "calls", "-e", "inject=sendto:retval=2000000000", step];
+        let mut server = Program::new("strace").with(options).start()?;
+        server.connect()?.send(request("GET /demo/hello", &[]))?;
+        let (status, said) = (server.wait()?, server.errors());
+        assert!(status.code() == Some(1) && said.contains("panicked"), "{status}: {said}");
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
-    let mut trials =
-        vec![trial("step7", "without_io_uring", without_io_uring_it_says_why_and_stops)];
+    let mut trials = vec![
+        trial("step7", "without_io_uring", without_io_uring_it_says_why_and_stops),
+        trial("step7", "short_of_memory", a_kernel_short_of_memory_is_asked_again),
+        trial("step7", "no_io_wait", an_idle_ring_is_not_counted_as_io_wait),
+        trial("step6", "a_loop_that_panics", a_loop_that_panics_ends_the_server_with_status_1),
+    ];
     for step in
         ["step0 --model epoll", "step1", "step2", "step3", "step4", "step5", "step6", "step7"]
     {

@@ -5,10 +5,11 @@ mod notes;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use stepwise::cli;
 use stepwise::db::DbPool;
 use stepwise::engine::proactor;
+use stepwise::pool::SemaphorePool;
 use stepwise::site::About;
+use stepwise::{cli, startup};
 
 const ABOUT: About = About {
     name: "notes",
@@ -20,24 +21,27 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
     #[command(flatten)]
-    pool: cli::SleepingPoolFlags,
+    pool: cli::PoolFlags,
     #[command(flatten)]
     database: cli::DatabaseFlags,
 }
 
 // ANCHOR: main
 pub fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?;
         let database = Arc::new(DbPool::new(&flags.database.url, flags.database.pool_size)?);
         database.create_table(&notes::TABLE)?;
-        let site = flags.site.build(ABOUT)?.with_database(Arc::clone(&database))?;
+        let site = startup::site(&flags.site, ABOUT)?.with_database(Arc::clone(&database))?;
         let site = site.with_route(move |request| notes::route(request, &database));
-        Ok(proactor::run(server, site, flags.pool.start()?)?)
+        let pool = SemaphorePool::new(flags.pool.workers, flags.pool.queue)?;
+        proactor::run(server, flags.epoll.trigger, site, pool)
     })
 }
 // ANCHOR_END: main

@@ -2,12 +2,10 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
 use stepwise::engine::early;
-use stepwise::http::Rules;
-use stepwise::net::Listener;
-use stepwise::pool::SemaphorePool;
+use stepwise::pool::{SemaphorePool, ThreadPerJob};
 use stepwise::site::About;
+use stepwise::{cli, memory, startup};
 
 const ABOUT: About = About {
     name: "step0",
@@ -62,7 +60,7 @@ impl Model {
 }
 
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
+    startup::run(|flags: Flags| {
         if flags.workers.is_some() && flags.model != Model::Pool {
             clap::Error::raw(
                 clap::error::ErrorKind::ArgumentConflict,
@@ -70,13 +68,14 @@ fn main() -> ExitCode {
             )
             .exit();
         }
-        let listener =
-            Listener::bind(flags.listen.address(), Rules::new(flags.listen.idle_timeout))?;
-        let site = flags.site.build(flags.model.describe())?;
-        Ok(match flags.model {
+        let listener = startup::listener(&flags.listen)?;
+        let site = startup::site(&flags.site, flags.model.describe())?;
+        match flags.model {
             Model::Iterative => early::iterative::run(listener, site),
             Model::Fork => early::fork::run(listener, site),
-            Model::Thread => early::thread::run(listener, site),
+            Model::Thread => {
+                early::pool::run(listener, site, ThreadPerJob::new(memory::max_threads()))
+            }
             Model::Pool => early::pool::run(
                 listener,
                 site,
@@ -85,6 +84,6 @@ fn main() -> ExitCode {
             Model::Select => early::select::run(listener, site),
             Model::Poll => early::poll::run(listener, site),
             Model::Epoll => early::epoll::run(listener, site),
-        }?)
+        }
     })
 }

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
 use stepwise::engine::reactor;
 use stepwise::pool::ThreadPerJob;
 use stepwise::site::About;
+use stepwise::{cli, memory, startup};
 
 const ABOUT: About = About {
     name: "step1",
@@ -17,16 +17,20 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None, version)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
 }
 
+// ANCHOR: main
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(ABOUT)?;
-        let pool = ThreadPerJob::default();
-        Ok(reactor::run(server, site, pool)?)
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, ABOUT)?;
+        let trigger = flags.epoll.trigger;
+        reactor::run(server, trigger, site, ThreadPerJob::new(memory::max_threads()))
     })
 }
+// ANCHOR_END: main

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
 use stepwise::engine::reactor;
 use stepwise::pool::SpinPool;
 use stepwise::site::About;
+use stepwise::{cli, observe, startup};
 
 const ABOUT: About = About {
     name: "step2",
@@ -17,7 +17,9 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None, version)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
     #[command(flatten)]
@@ -26,12 +28,13 @@ struct Flags {
 
 // ANCHOR: main
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(ABOUT)?;
-        let pool = flags.pool.start(SpinPool::new)?;
-        eprintln!("These workers spin: each keeps a core busy even when idle. Ctrl-C stops them.");
-        Ok(reactor::run(server, site, pool)?)
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, ABOUT)?;
+        let trigger = flags.epoll.trigger;
+        let cli::PoolFlags { workers, queue } = flags.pool;
+        observe::report("These workers spin: each keeps a core busy until Ctrl-C.");
+        reactor::run(server, trigger, site, SpinPool::new(workers, queue)?)
     })
 }
 // ANCHOR_END: main

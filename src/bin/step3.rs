@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
+use stepwise::cli::{self, Wake};
 use stepwise::engine::reactor;
+use stepwise::pool::{CondvarPool, SemaphorePool};
 use stepwise::site::About;
+use stepwise::startup;
 
 const ABOUT: About = About {
     name: "step3",
@@ -16,18 +18,31 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None, version)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
     #[command(flatten)]
-    pool: cli::SleepingPoolFlags,
+    pool: cli::PoolFlags,
+    /// What idle workers sleep on
+    #[arg(long, value_enum, default_value = "semaphore")]
+    wake: Wake,
 }
 
+// ANCHOR: main
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(ABOUT)?;
-        let pool = flags.pool.start()?;
-        Ok(reactor::run(server, site, pool)?)
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, ABOUT)?;
+        let trigger = flags.epoll.trigger;
+        let cli::PoolFlags { workers, queue } = flags.pool;
+        match flags.wake {
+            Wake::Semaphore => {
+                reactor::run(server, trigger, site, SemaphorePool::new(workers, queue)?)
+            }
+            Wake::Condvar => reactor::run(server, trigger, site, CondvarPool::new(workers, queue)?),
+        }
     })
 }
+// ANCHOR_END: main

@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli::{self, Model};
+use stepwise::cli::{self, Model, Wake};
 use stepwise::engine::{proactor, reactor};
+use stepwise::pool::{CondvarPool, SemaphorePool};
 use stepwise::site::About;
+use stepwise::startup;
 
 const ABOUT: About = About {
     name: "step4",
@@ -16,11 +18,16 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None, version)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
     #[command(flatten)]
-    pool: cli::SleepingPoolFlags,
+    pool: cli::PoolFlags,
+    /// What idle workers sleep on
+    #[arg(long, value_enum, default_value = "semaphore")]
+    wake: Wake,
     /// Who reads and writes the sockets
     #[arg(long, value_enum, default_value = "proactor")]
     model: Model,
@@ -28,14 +35,25 @@ struct Flags {
 
 // ANCHOR: main
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(flags.model.describe(ABOUT))?;
-        match flags.model {
-            Model::Proactor => proactor::run(server, site, flags.pool.start()?)?,
-            Model::Reactor => reactor::run(server, site, flags.pool.start()?)?,
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, startup::describe(flags.model, ABOUT))?;
+        let trigger = flags.epoll.trigger;
+        let cli::PoolFlags { workers, queue } = flags.pool;
+        match (flags.model, flags.wake) {
+            (Model::Proactor, Wake::Semaphore) => {
+                proactor::run(server, trigger, site, SemaphorePool::new(workers, queue)?)
+            }
+            (Model::Proactor, Wake::Condvar) => {
+                proactor::run(server, trigger, site, CondvarPool::new(workers, queue)?)
+            }
+            (Model::Reactor, Wake::Semaphore) => {
+                reactor::run(server, trigger, site, SemaphorePool::new(workers, queue)?)
+            }
+            (Model::Reactor, Wake::Condvar) => {
+                reactor::run(server, trigger, site, CondvarPool::new(workers, queue)?)
+            }
         }
-        Ok(())
     })
 }
 // ANCHOR_END: main

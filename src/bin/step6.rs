@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
 use stepwise::db::DbPool;
 use stepwise::engine::per_core;
-use stepwise::pool::RelayPool;
+use stepwise::pool::ChainedWakePool;
 use stepwise::site::About;
+use stepwise::{cli, startup};
 
 const ABOUT: About = About {
     name: "step6",
@@ -18,7 +18,9 @@ const ABOUT: About = About {
 #[command(name = ABOUT.name, about = ABOUT.idea, long_about = None, version)]
 struct Flags {
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
     #[command(flatten)]
@@ -31,13 +33,13 @@ struct Flags {
 
 // ANCHOR: main
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(ABOUT)?;
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, ABOUT)?;
         let database = DbPool::new(&flags.database.url, flags.database.pool_size)?;
         let site = site.with_database(database)?;
-        let pool = flags.pool.start(RelayPool::new)?;
-        per_core::run(server, site, pool, flags.loops.count())
+        let pool = ChainedWakePool::new(flags.pool.workers, flags.pool.queue)?;
+        per_core::run(server, flags.epoll.trigger, site, pool, flags.loops.loops)
     })
 }
 // ANCHOR_END: main

@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use stepwise::cli;
 use stepwise::db::DbPool;
 use stepwise::engine::uring;
-use stepwise::pool::RelayPool;
+use stepwise::pool::ChainedWakePool;
 use stepwise::site::About;
+use stepwise::{cli, startup};
 
 const ABOUT: About = About {
     name: "step7",
@@ -30,12 +30,12 @@ struct Flags {
 }
 
 fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
-        let site = flags.site.build(ABOUT)?;
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?; // socket, bind, listen
+        let site = startup::site(&flags.site, ABOUT)?;
         let database = DbPool::new(&flags.database.url, flags.database.pool_size)?;
         let site = site.with_database(database)?;
-        let pool = flags.pool.start(RelayPool::new)?;
-        uring::run(server, site, pool, flags.loops.count())
+        let pool = ChainedWakePool::new(flags.pool.workers, flags.pool.queue)?;
+        uring::run(server, site, pool, flags.loops.loops)
     })
 }

@@ -1,9 +1,10 @@
 //! Running one loop on each of several threads, for steps 6 and 7.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
 use crate::net::{Listener, announce};
 
@@ -11,7 +12,7 @@ use crate::net::{Listener, announce};
 /// Starts `count` loops, each with its own listener on the same port, and waits for them to end.
 ///
 /// A loop is built by `open` on the thread that will run it, and never leaves that thread.
-/// The first error ends the server: a loop that failed would strand its share of the clients.
+/// The first error or panic ends the server: a loop that failed would strand its clients.
 pub fn run<L: 'static>(
     listener: Listener,
     count: usize,
@@ -28,11 +29,11 @@ pub fn run<L: 'static>(
     for (number, listener) in (1..).zip(listeners) {
         let (open, report_start, report_end) =
             (Arc::clone(&open), report_start.clone(), report_end.clone());
-        let life = move || match open(listener) {
+        let life = move || match or_error(|| open(listener)) {
             Err(error) => _ = report_start.send(Err(error)),
             Ok(opened) => {
                 _ = report_start.send(Ok(()));
-                _ = report_end.send(serve(opened));
+                _ = report_end.send(or_error(|| Ok(serve(opened)?)));
             }
         };
         thread::Builder::new().name(format!("loop-{number}")).spawn(life).with_context(failure)?;
@@ -40,6 +41,10 @@ pub fn run<L: 'static>(
     drop(report_end);
     starts.iter().take(count).collect::<anyhow::Result<()>>()?;
     announce(address);
-    Ok(ends.iter().collect::<std::io::Result<()>>()?)
+    ends.iter().collect()
 }
 // ANCHOR_END: run
+
+fn or_error<T>(task: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|_| Err(anyhow!("a loop panicked")))
+}

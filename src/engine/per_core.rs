@@ -5,83 +5,99 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+
 use super::offload::Offload;
-use super::{Errand, loops};
+use super::{MAX_EVENTS, OffloadJob, loops};
 use crate::http::{Handler, Need};
 use crate::net::{
-    Acceptor, Connection, Event, Events, Interest, Outcome, Poller, Server, Table, Token, Trigger,
+    Acceptor, Connection, LISTENER, READ_SIZE, STOP, Server, Table, Token, Trigger, WORK_DONE,
 };
+use crate::observe::trace::{self, Phase};
 use crate::pool::BatchPool;
 
 /// Serves on `count` loops until a signal has arrived and the last client has gone.
 pub fn run(
-    server: Server,
+    Server { listener, stop }: Server,
+    trigger: Trigger,
     handler: impl Handler,
-    pool: impl BatchPool<Errand>,
+    pool: impl BatchPool<OffloadJob>,
     count: usize,
 ) -> anyhow::Result<()> {
-    let Server { listener, stop, trigger } = server;
     let (handler, pool) = (Arc::new(handler), Arc::new(pool));
     let open = move |listener| {
-        let (poller, offload) = (Poller::new(trigger)?, Offload::new(pool.clone())?);
-        poller.watch_once(&stop, false, Interest::Read, Event::Stop)?;
-        poller.watch(&offload, false, Interest::Read, Event::Mail)?;
-        let acceptor = Acceptor::new(listener, &poller)?;
-        Ok(Loop {
-            poller,
-            acceptor,
+        let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        let offload = Offload::new(pool.clone())?;
+        epoll.add(&listener, readable(LISTENER, trigger))?;
+        epoll.add(&offload, readable(WORK_DONE, trigger))?;
+        epoll.add(&stop, EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLONESHOT, STOP))?;
+        Ok(EventLoop {
+            epoll,
+            trigger,
+            acceptor: Acceptor::new(listener),
+            table: Table::default(),
             offload,
             handler: handler.clone(),
-            table: Table::default(),
             due: Vec::new(),
-            chunk: vec![0; 16 * 1024],
+            buffer: vec![0; READ_SIZE],
         })
     };
-    loops::run(listener, count, open, Loop::serve)
+    loops::run(listener, count, open, EventLoop::serve)
+}
+
+fn readable(data: u64, trigger: Trigger) -> EpollEvent {
+    EpollEvent::new(EpollFlags::EPOLLIN | trigger.flag(), data)
 }
 
 // ANCHOR: state
-struct Loop {
-    poller: Poller,
+struct EventLoop {
+    epoll: Epoll,
+    trigger: Trigger,
     acceptor: Acceptor,
-    table: Table,
+    /// With each connection, what epoll is watching it for, if anything.
+    table: Table<Option<EpollFlags>>,
     offload: Offload,
     handler: Arc<dyn Handler>,
     /// The connections to advance in this turn.
     due: Vec<Due>,
     /// Every read goes through this, so a connection needs no buffer while it is idle.
-    chunk: Vec<u8>,
+    buffer: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
 struct Due {
     token: Token,
-    /// It was reported ready and has not been read dry, so an edge trigger will not tell again.
+    /// It was reported ready and has not been drained, so an edge trigger will not tell again.
     may_be_readable: bool,
 }
 // ANCHOR_END: state
 
-impl Loop {
+impl EventLoop {
     // ANCHOR: serve
     fn serve(mut self) -> io::Result<()> {
-        let mut events = Events::default();
+        let mut events = [EpollEvent::empty(); MAX_EVENTS];
         while self.acceptor.is_open() || !self.table.is_empty() {
-            let timeout = self.acceptor.timeout(!self.table.is_empty());
+            let span = trace::span(Phase::Wait, 0);
+            let timeout = self.acceptor.timeout(self.table.is_empty());
+            let ready = match self.epoll.wait(&mut events, timeout) {
+                Err(Errno::EINTR) => 0,
+                other => other?,
+            };
+            drop(span);
             // First read everything, and only then answer anything. One look at a file then
             // serves every request for it in this turn, as all were read before that look.
-            for event in self.poller.wait(&mut events, timeout)? {
-                match event {
-                    Event::Ready(token) => self.read(token),
-                    Event::Mail => self.collect_results(),
-                    Event::Arrivals => {
-                        let arrivals = self.acceptor.accept(&self.poller)?;
-                        self.admit(arrivals);
+            for event in &events[..ready] {
+                match event.data() {
+                    LISTENER => {
+                        self.acceptor.accept_all().into_iter().for_each(|new| self.add(new))
                     }
-                    Event::Stop => {
-                        let last = self.acceptor.close(&self.poller)?;
-                        self.admit(last);
-                        self.table.set_all_alarms();
+                    WORK_DONE => self.collect_results(),
+                    STOP => {
+                        self.acceptor.close().into_iter().for_each(|last| self.add(last));
+                        self.table.schedule_all_alarms();
                     }
+                    token => self.read(token.into()),
                 }
             }
             let now = Instant::now();
@@ -98,31 +114,26 @@ impl Loop {
             due.drain(..).for_each(|due| self.send(due));
             self.due = due;
             self.offload.submit();
-            self.table.expire(now);
-            self.acceptor.wake(&self.poller, now)?;
+
+            self.offload.flag_hang_ups(&mut self.table, now);
+            self.table.remove_expired(now);
+            self.acceptor.update(&self.epoll, readable(LISTENER, self.trigger))?;
         }
         Ok(())
     }
     // ANCHOR_END: serve
 
     /// The request has usually arrived by now, so try for it before troubling epoll.
-    fn admit(&mut self, arrivals: Vec<Connection>) {
-        for connection in arrivals {
-            let token = self.table.reserve();
-            self.table.put(token, connection);
-            self.read(token);
-        }
+    fn add(&mut self, connection: Connection) {
+        let token = self.table.insert(connection);
+        self.read(token);
     }
 
     fn read(&mut self, token: Token) {
         let Some(connection) = self.table.get(token) else { return };
-        let outcome = match connection.need() {
-            Need::Read | Need::Linger => {
-                connection.read_through(&mut self.chunk, self.poller.trigger())
-            }
-            _ => Outcome::Yielded,
-        };
-        self.due.push(Due { token, may_be_readable: outcome == Outcome::Yielded });
+        let is_drained =
+            connection.wants_to_read() && connection.read(&mut self.buffer, self.trigger);
+        self.due.push(Due { token, may_be_readable: !is_drained });
     }
 
     fn collect_results(&mut self) {
@@ -132,56 +143,46 @@ impl Loop {
 
     // ANCHOR: advance
     /// One round of answering and no more, so that a greedy connection cannot starve the rest.
-    /// Says whether there is a large reply to send.
+    /// Says whether the reply is a large one, which takes more than one write.
     fn answer(&mut self, token: Token, now: Instant) -> bool {
         let Some(connection) = self.table.get(token) else { return false };
-        if let Some(work) = connection.answer_quickly(&*self.handler, now) {
-            self.offload.add(token, connection.number(), work);
-        }
-        connection.conversation.has_large_reply()
+        self.offload.answer(token, connection, &*self.handler, now);
+        connection.conversation.more_follows()
     }
 
-    fn send(&mut self, Due { token, may_be_readable }: Due) {
-        let Some(connection) = self.table.get(token) else { return };
+    fn send(&mut self, due: Due) {
+        let Some(connection) = self.table.get(due.token) else { return };
         connection.write();
-        if connection.need() != Need::Close
-            && watch(&self.poller, token, connection, may_be_readable).is_ok()
-        {
-            self.table.set_alarm(token);
+        if connection.need() != Need::Close && self.watch(due).is_ok() {
+            self.table.schedule_alarm(due.token);
         } else {
-            self.table.release(token);
+            self.table.release(due.token);
         }
     }
     // ANCHOR_END: advance
-}
 
-// ANCHOR: watch
-/// Tells epoll what the connection is waiting for. For most requests there is nothing to tell:
-/// it was waiting to read, and it is again.
-fn watch(
-    poller: &Poller,
-    token: Token,
-    connection: &mut Connection,
-    may_be_readable: bool,
-) -> io::Result<()> {
-    let before = connection.awaiting;
-    match Interest::of(connection.need()) {
-        Some(interest) => {
-            // Registering again makes epoll look again, which stands in for a missing edge.
-            let needs_edge = poller.trigger() == Trigger::Edge
-                && (may_be_readable || interest == Interest::Write);
-            if before != Some(interest) || needs_edge {
-                poller.watch(&*connection, before.is_some(), interest, Event::Ready(token))?;
-                connection.awaiting = Some(interest);
+    // ANCHOR: watch
+    /// Tells epoll what the connection is waiting for. For most requests there is nothing to
+    /// tell: it was waiting to read, and it is again.
+    fn watch(&mut self, Due { token, may_be_readable }: Due) -> nix::Result<()> {
+        let Some((connection, watched)) = self.table.get_with_state(token) else { return Ok(()) };
+        if connection.need() == Need::Resume {
+            // Its work is out. If the socket is ready meanwhile, it would wake us for nothing.
+            if may_be_readable && watched.take().is_some() {
+                self.epoll.delete(&connection.socket)?;
             }
+            return Ok(());
         }
-        // Its work is out. If the socket is ready meanwhile, it would wake us for nothing.
-        None if may_be_readable && before.is_some() => {
-            poller.forget(&*connection)?;
-            connection.awaiting = None;
+        let interest = connection.interest();
+        let mut event = EpollEvent::new(interest | self.trigger.flag(), token.into());
+        // Registering again makes epoll look again, which stands in for a missing edge.
+        let needs_edge =
+            self.trigger == Trigger::Edge && (may_be_readable || interest == EpollFlags::EPOLLOUT);
+        match watched.replace(interest) {
+            None => self.epoll.add(&connection.socket, event),
+            Some(before) if before == interest && !needs_edge => Ok(()),
+            Some(_) => self.epoll.modify(&connection.socket, &mut event),
         }
-        None => {}
     }
-    Ok(())
+    // ANCHOR_END: watch
 }
-// ANCHOR_END: watch

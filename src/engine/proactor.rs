@@ -8,82 +8,115 @@
 //! 5. The main thread waits.
 //! 6. The main thread writes the reply.
 
-use std::io;
 use std::sync::Arc;
 
-use super::busy;
-use crate::http::{Handler, Need};
-use crate::net::{Connection, Event, Events, Lobby, Parking, Server, Token};
-use crate::observe::jobs::Ticket;
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+
+use super::{MAX_EVENTS, answer, busy};
+use crate::http::{Conversation, Handler, Need};
+use crate::net::{
+    Acceptor, Connection, LISTENER, Parked, READ_SIZE, STOP, Server, SocketHandle, Token, Trigger,
+    announce,
+};
+use crate::observe::jobs::JobTimer;
+use crate::observe::trace::{self, Phase};
 use crate::pool::{Job, Pool, Refused};
 
 // ANCHOR: run
 /// Serves until a signal has arrived and the last client has gone.
-pub fn run(server: Server, handler: impl Handler, pool: impl Pool<Delivery>) -> io::Result<()> {
-    let mut lobby = Lobby::open(server)?;
-    let shared = Arc::new(Shared { parking: lobby.parking(), handler: Box::new(handler) });
-    let mut events = Events::default();
-    while lobby.is_open() {
-        // Stages 2 and 5.
-        for event in lobby.wait(&mut events)? {
-            match event {
-                Event::Ready(token) => transfer(token, &shared, &pool),
-                // Stage 1.
-                Event::Arrivals => lobby.accept()?,
-                Event::Stop => lobby.stop()?,
-                Event::Mail => unreachable!("this loop has no mailbox"),
+pub fn run(
+    Server { listener, stop }: Server,
+    trigger: Trigger,
+    handler: impl Handler,
+    pool: impl Pool<ProactorJob>,
+) -> anyhow::Result<()> {
+    let epoll = Arc::new(Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?); // epoll_create1
+    let on_connect = EpollEvent::new(EpollFlags::EPOLLIN | trigger.flag(), LISTENER);
+    epoll.add(&listener, on_connect)?; // epoll_ctl, EPOLL_CTL_ADD
+    epoll.add(&stop, EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLONESHOT, STOP))?;
+    announce(listener.address());
+
+    let handler: Arc<dyn Handler> = Arc::new(handler);
+    let (mut acceptor, parked) = (Acceptor::new(listener), Parked::new(&epoll, trigger));
+    let mut events = [EpollEvent::empty(); MAX_EVENTS];
+    let mut buffer = [0; READ_SIZE];
+    while acceptor.is_open() || !parked.is_empty() {
+        let span = trace::span(Phase::Wait, 0);
+        // Stages 2 and 5: epoll_wait
+        let ready = match epoll.wait(&mut events, acceptor.timeout(parked.is_empty())) {
+            Err(Errno::EINTR) => 0, // Ctrl-Z or a debugger, and no failure
+            other => other?,
+        };
+        drop(span);
+        for event in &events[..ready] {
+            match event.data() {
+                // accept4, again and again until it says WouldBlock. Then stage 1 for each.
+                LISTENER => acceptor.accept_all().into_iter().for_each(|new| parked.add(new)),
+                STOP => {
+                    acceptor.close().into_iter().for_each(|last| parked.add(last));
+                    parked.reschedule_all();
+                }
+                token => transfer(token.into(), &mut buffer, &parked, &handler, &pool),
             }
         }
-        lobby.keep_time()?;
+        parked.close_expired();
+        acceptor.update(&epoll, on_connect)?;
     }
     Ok(())
 }
 // ANCHOR_END: run
 
 // ANCHOR: transfer
-/// On the main thread: moves bytes between a ready socket and its buffers.
-fn transfer(token: Token, shared: &Arc<Shared>, pool: &impl Pool<Delivery>) {
-    let Some(mut connection) = shared.parking.take(token) else { return };
-    match connection.need() {
-        // Stage 3.
-        Need::Read | Need::Linger => connection.read(shared.parking.trigger()),
-        // Stage 6.
-        _ => connection.write(),
-    };
-    if connection.need() != Need::Answer {
-        // Back to stage 1, or to stage 5 if the socket took only part of the reply.
-        return shared.parking.park(token, connection);
+/// On the main thread: moves bytes between a ready socket and its conversation.
+fn transfer(
+    token: Token,
+    buffer: &mut [u8],
+    parked: &Arc<Parked>,
+    handler: &Arc<dyn Handler>,
+    pool: &impl Pool<ProactorJob>,
+) {
+    let Some(mut connection) = parked.take(token) else { return };
+    if connection.wants_to_read() {
+        connection.read(buffer, parked.trigger); // Stage 3: recv
+    } else {
+        connection.write(); // Stage 6: send
     }
-    let ticket = Ticket::issue(connection.number());
-    let delivery = Delivery { token, connection, ticket, shared: Arc::clone(shared) };
-    if let Err(Refused(Delivery { mut connection, .. })) = pool.submit(delivery) {
-        connection.answer(&busy);
-        shared.parking.park(token, connection);
+    if connection.need() != Need::Answer {
+        // epoll_ctl: back to stage 1, or to stage 5 if the socket took only part of the reply.
+        // Or close, if the client has finished.
+        return parked.park(token, connection);
+    }
+    // The socket stays behind. Only the conversation goes.
+    let Connection { socket, conversation } = connection;
+    let timer = JobTimer::queued(socket.number);
+    let (socket, handler) = (parked.hold(token, socket), Arc::clone(handler));
+    if let Err(Refused(mut job)) = pool.submit(ProactorJob { conversation, socket, handler, timer })
+    {
+        answer(&mut job.conversation, &busy, || false);
+        job.socket.rearm(job.conversation);
     }
 }
 // ANCHOR_END: transfer
 
-struct Shared {
-    parking: Arc<Parking>,
-    handler: Box<dyn Handler>,
+// ANCHOR: job
+/// Bytes that have already been read, on their way to a worker. Nothing in it can read or write.
+pub struct ProactorJob {
+    conversation: Conversation,
+    socket: SocketHandle,
+    handler: Arc<dyn Handler>,
+    timer: JobTimer,
 }
 
-// ANCHOR: delivery
-/// Bytes that have already been read, on their way to a worker.
-pub struct Delivery {
-    token: Token,
-    connection: Connection,
-    ticket: Ticket,
-    shared: Arc<Shared>,
-}
-
-impl Job for Delivery {
-    /// Stage 4. The worker works on buffers alone.
+impl Job for ProactorJob {
+    /// Stage 4.
     fn run(mut self) {
-        let _running = self.ticket.redeem();
-        self.connection.answer(&*self.shared.handler);
-        // Parked for writing if there is a reply, and for reading if the request is incomplete.
-        self.shared.parking.park(self.token, self.connection);
+        let running = self.timer.start();
+        let span = trace::span(Phase::Handle, running.connection);
+        answer(&mut self.conversation, &*self.handler, || self.socket.has_hung_up());
+        drop(span);
+        // epoll_ctl: for writing if there is a reply, and for reading if the request is incomplete.
+        self.socket.rearm(self.conversation);
     }
 }
-// ANCHOR_END: delivery
+// ANCHOR_END: job

@@ -37,6 +37,10 @@ pub enum Then {
 }
 
 impl ChunkLines {
+    pub fn memory(&self) -> usize {
+        self.line.capacity()
+    }
+
     /// Takes bytes off the front of `input`, up to the end of one line.
     pub fn read(&mut self, input: &mut &[u8]) -> Result<Then, Rejection> {
         let length = memchr::memchr(b'\n', input).map_or(input.len(), |at| at + 1);

@@ -4,15 +4,22 @@
 use std::mem::MaybeUninit;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use super::handler::or_server_error;
 use super::head::{Head, Persistence};
 use super::inbox::{Inbox, Next};
-use super::limits::{LAST_CALL, LINGER, MAX_FIELDS};
-use super::outbox::Outbox;
-use super::{Handler, Output, Rejection, Reply, Request, Response, Rules, Work};
-use crate::observe::{COUNTERS, access_log};
+use super::limits::{
+    IDLE_TIMEOUT_WHEN_STOPPING, LINGER, MAX_FIELDS, SEND_TIMEOUT_FACTOR, UNBUDGETED,
+};
+use super::outbox::{self, Outbox};
+use super::progress::Progress;
+use super::{
+    Handler, LogEntry, OVER_BUDGET, Output, Rejection, Reply, Request, Response, Rules, Work,
+};
+
+/// The most of a request's first line that is kept for the log.
+const MAX_LOGGED_LINE: usize = 2048;
 
 // ANCHOR: need
 /// What a conversation needs next.
@@ -28,10 +35,13 @@ pub enum Need {
     Write,
     /// The last reply is out. Shut the write side, and keep reading until the client closes.
     Linger,
+    /// Nothing more: close the socket.
     Close,
 }
 // ANCHOR_END: need
 
+/// All the HTTP of one connection: the bytes that have come in, the replies that are still to
+/// go out, and the deadline. It has no socket, so it cannot read, write or wait.
 pub struct Conversation {
     rules: Arc<Rules>,
     client: IpAddr,
@@ -41,22 +51,23 @@ pub struct Conversation {
     /// The inbox may hold a request that `answer` has not seen.
     unexamined: bool,
     input_ended: bool,
+    /// What the budget for buffers has been told that the inbox and the outbox hold.
+    charged: u32,
     last_received: Instant,
-    /// Deadlines count from here.
-    last_progress: Instant,
+    progress: Progress,
 }
 
 enum Stage {
     Open,
     /// Work is out. Later requests wait behind it, which keeps the replies in order.
-    Working(Box<Envelope>),
+    Working(Box<ReplyContext>),
     /// The last reply is in the outbox, or has left it.
     Closing,
     Broken,
 }
 
 /// What must be remembered of a request in order to send its reply.
-struct Envelope {
+struct ReplyContext {
     with_body: bool,
     persistence: Persistence,
     /// Kept only for the access log.
@@ -64,6 +75,7 @@ struct Envelope {
 }
 
 impl Conversation {
+    /// The conversation of a client that has just connected.
     pub fn new(rules: &Arc<Rules>, client: IpAddr, now: Instant) -> Self {
         Self {
             rules: Arc::clone(rules),
@@ -73,8 +85,9 @@ impl Conversation {
             stage: Stage::Open,
             unexamined: false,
             input_ended: false,
+            charged: 0,
             last_received: now,
-            last_progress: now,
+            progress: Progress::new(now),
         }
     }
 
@@ -96,17 +109,40 @@ impl Conversation {
     // ANCHOR: deadline
     /// When to give up on the client. There is none while the client is waiting for us.
     pub fn deadline(&self) -> Option<Instant> {
-        let usual = self.last_progress + self.rules.idle_timeout;
-        match (self.need(), self.rules.stopping_since()) {
-            (Need::Resume, _) => None,
-            (Need::Linger, _) => Some(self.last_progress + LINGER),
+        let (last, idle_timeout) = (self.progress.last, self.rules.idle_timeout);
+        Some(match (self.need(), self.rules.stopping_since()) {
+            (Need::Resume, _) => return None,
+            _ if self.is_sending() => last + idle_timeout * SEND_TIMEOUT_FACTOR,
+            (Need::Linger, _) => last + LINGER,
             (Need::Read, Some(stop)) if self.inbox.pending().is_empty() => {
-                Some(usual.min(stop.max(self.last_progress) + LAST_CALL))
+                (last + idle_timeout).min(stop.max(last) + IDLE_TIMEOUT_WHEN_STOPPING)
             }
-            _ => Some(usual),
-        }
+            _ => last + idle_timeout,
+        })
     }
     // ANCHOR_END: deadline
+
+    /// A server that is stopping does not wait for the kernel, which goes on sending without it.
+    fn is_sending(&self) -> bool {
+        !self.outbox.is_empty()
+            || (self.progress.is_reply_in_kernel() && self.rules.stopping_since().is_none())
+    }
+
+    /// When to call [`kernel_holds`](Self::kernel_holds) and then look at the deadline.
+    pub fn next_check(&self) -> Option<Instant> {
+        let deadline = self.deadline()?;
+        Some(if self.is_sending() {
+            deadline.min(self.progress.next_time_to_ask())
+        } else {
+            deadline
+        })
+    }
+
+    /// Reports how many of the bytes that were written have yet to reach the client. It lets a
+    /// client make progress that is too slow to show as room for another write.
+    pub fn kernel_holds(&mut self, bytes: u32, now: Instant) {
+        self.progress.kernel_holds(bytes, now);
+    }
 
     /// Takes what one read gave; no bytes mean the end of input, as they do for `read`.
     /// `now` must be a moment after that read.
@@ -115,11 +151,16 @@ impl Conversation {
             self.input_ended = true;
         } else if matches!(self.stage, Stage::Open | Stage::Working(_)) {
             if self.inbox.advances_by(bytes.len()) {
-                self.last_progress = now;
+                self.progress = Progress::new(now);
             }
             self.inbox.push(bytes);
             self.unexamined = true;
             self.last_received = now;
+            self.update_charge();
+            if self.cannot_afford(self.inbox.memory()) {
+                self.inbox.overflow();
+                self.update_charge();
+            }
         }
     }
 
@@ -129,15 +170,16 @@ impl Conversation {
     #[must_use = "the conversation waits until the result of this work is passed to `resume`"]
     pub fn answer(&mut self, handler: &dyn Handler, now: Instant) -> Option<Work> {
         let (mut work, mut requests) = (None, 0);
-        while self.unexamined && matches!(self.stage, Stage::Open) && !self.outbox.is_backed_up() {
+        while self.unexamined && matches!(self.stage, Stage::Open) && !self.is_backed_up() {
             if !self.answer_one(handler, now, &mut work) {
                 continue;
             }
             requests += 1;
             self.unexamined = !self.inbox.pending().is_empty();
         }
-        self.inbox.tidy();
-        COUNTERS.requests.add(requests);
+        self.inbox.compact();
+        self.update_charge();
+        (self.rules.hooks.count_requests)(requests);
         work
     }
     // ANCHOR_END: answer
@@ -145,37 +187,27 @@ impl Conversation {
     /// Says whether a request was taken from the inbox.
     fn answer_one(&mut self, handler: &dyn Handler, now: Instant, work: &mut Option<Work>) -> bool {
         let mut slots = [const { MaybeUninit::uninit() }; MAX_FIELDS];
-        match self.inbox.next(&mut slots, &self.rules.budget) {
+        match self.inbox.next(&mut slots, &self.rules) {
             Ok(Next::Request(head, body, raw)) => {
                 let Head { method, path, query, fields, persistence, .. } = head;
                 let request =
                     Request { method, path, query, fields, body, received: self.last_received };
-                let envelope = Envelope::new(raw, persistence);
-                // Pipelined requests tend to be alike, and so do their replies.
-                let alike = if self.outbox.is_empty() && request.body.is_empty() {
-                    raw.len() / head.length
-                } else {
-                    1
-                };
+                let context = ReplyContext::new(raw, persistence, &self.rules);
                 match or_server_error(|| handler.handle(&request)) {
-                    Reply::Now(ref response) => {
-                        self.outbox.make_room(response, alike);
-                        self.send(envelope, response, now);
-                    }
+                    Reply::Now(ref response) => self.send(context, response, now),
                     Reply::Later(later) => {
-                        self.stage = Stage::Working(Box::new(envelope));
+                        self.stage = Stage::Working(Box::new(context));
                         *work = Some(later);
                     }
                 }
                 return true;
             }
             Err(Rejection(status, reason)) => {
-                let envelope = Envelope::new(self.inbox.pending(), Persistence::Close);
-                self.send(envelope, &Response::error(status, reason), now);
+                self.refuse(Response::error(status, reason), now);
                 return true;
             }
             Ok(Next::BodyFollows { expects_continue }) => {
-                self.last_progress = self.last_progress.max(self.last_received);
+                self.progress = Progress::new(self.progress.last.max(self.last_received));
                 if expects_continue {
                     self.outbox.push_continue();
                 }
@@ -188,33 +220,44 @@ impl Conversation {
     /// Takes the result of the work that [`answer`](Self::answer) handed out.
     pub fn resume(&mut self, response: Response, now: Instant) {
         match std::mem::replace(&mut self.stage, Stage::Open) {
-            Stage::Working(envelope) => self.send(*envelope, &response, now),
+            Stage::Working(context) => self.send(*context, &response, now),
             other => self.stage = other,
         }
+        // The outbox is charged only for a body that nobody else holds.
+        drop(response);
+        self.update_charge();
     }
 
-    /// Sends `response` without waiting for a request, and then closes.
+    /// Sends `response` without waiting for a whole request, and then closes.
     pub fn refuse(&mut self, response: Response, now: Instant) {
-        self.send(Envelope::new(b"", Persistence::Close), &response, now);
+        let context = ReplyContext::new(self.inbox.pending(), Persistence::Close, &self.rules);
+        self.send(context, &response, now);
     }
 
     #[inline(always)]
-    fn send(&mut self, envelope: Envelope, response: &Response, now: Instant) {
-        let Envelope { with_body, mut persistence, request_line } = envelope;
+    fn send(&mut self, context: ReplyContext, response: &Response, now: Instant) {
+        let ReplyContext { with_body, mut persistence, request_line } = context;
         if self.rules.stopping_since().is_some() && self.inbox.pending().is_empty() {
             persistence = Persistence::Close;
         }
-        if let Some(request_line) = request_line {
-            access_log::record(access_log::Entry {
+        let refusal;
+        let response = if with_body && self.cannot_afford(outbox::memory_for(&response.body)) {
+            refusal = Response::error(OVER_BUDGET.0, OVER_BUDGET.1);
+            &refusal
+        } else {
+            response
+        };
+        if let Some((log, request_line)) = self.rules.hooks.log.zip(request_line) {
+            let body_length = if with_body { response.body.len() } else { 0 };
+            log(LogEntry {
                 client: self.client,
-                time: SystemTime::now(),
                 request_line,
-                status: response.status.code(),
-                body_length: if with_body { response.body.len() } else { 0 },
+                status: response.status,
+                body_length,
             });
         }
         self.outbox.push(response, with_body, persistence, now);
-        self.last_progress = now;
+        self.progress = Progress::new(now);
         if persistence == Persistence::Close {
             self.stage = Stage::Closing;
             self.inbox = Inbox::default();
@@ -234,27 +277,48 @@ impl Conversation {
         self.outbox.has_more() || matches!(self.stage, Stage::Closing)
     }
 
-    pub fn has_large_reply(&self) -> bool {
-        self.outbox.has_large_body()
-    }
-
     /// Reports that the first `count` bytes of the output have been written.
     pub fn sent(&mut self, count: usize, now: Instant) {
-        self.outbox.advance(count);
-        self.last_progress = now;
+        self.progress = Progress::new(now);
+        if self.outbox.advance(count) {
+            self.update_charge();
+        }
     }
 
     /// Reports that the connection has failed. All that it needs now is to be closed.
     pub fn abort(&mut self) {
         self.stage = Stage::Broken;
     }
+
+    fn is_backed_up(&self) -> bool {
+        self.outbox.is_backed_up() || self.cannot_afford(self.outbox.memory())
+    }
+
+    fn cannot_afford(&self, bytes: usize) -> bool {
+        bytes > UNBUDGETED && self.rules.buffers.is_exceeded()
+    }
+
+    fn update_charge(&mut self) {
+        let held = self.inbox.memory() + self.outbox.memory();
+        let charge = if held > UNBUDGETED { u32::try_from(held).unwrap_or(u32::MAX) } else { 0 };
+        if charge != self.charged {
+            self.rules.buffers.adjust(self.charged as usize, charge as usize);
+            self.charged = charge;
+        }
+    }
 }
 
-impl Envelope {
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        self.rules.buffers.adjust(self.charged as usize, 0);
+    }
+}
+
+impl ReplyContext {
     /// `raw` starts with the request, which need not be well formed.
-    fn new(raw: &[u8], persistence: Persistence) -> Self {
-        let request_line = access_log::is_on().then(|| {
-            let raw = &raw[..raw.len().min(access_log::MAX_REQUEST_LINE)];
+    fn new(raw: &[u8], persistence: Persistence, rules: &Rules) -> Self {
+        let request_line = rules.hooks.log.map(|_| {
+            let raw = &raw[..raw.len().min(MAX_LOGGED_LINE)];
             raw[..memchr::memchr2(b'\r', b'\n', raw).unwrap_or(raw.len())].into()
         });
         Self { with_body: !raw.starts_with(b"HEAD "), persistence, request_line }

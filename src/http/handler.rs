@@ -3,23 +3,28 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use super::{Request, Response, Status};
-use crate::observe::COUNTERS;
 
 // ANCHOR: handler
+/// Decides the reply to each request. Any `Fn(&Request) -> Reply` is one.
 pub trait Handler: Send + Sync + 'static {
     /// Must be quick. Whatever blocks or computes belongs in a [`Reply::Later`].
     fn handle(&self, request: &Request) -> Reply;
 }
 
+/// A response, or the means to make one.
 pub enum Reply {
+    /// The response is ready.
     Now(Response),
     /// The engine chooses the thread that runs this.
     Later(Work),
 }
+// ANCHOR_END: handler
 
 /// The slow part of answering one request.
-pub struct Work(Box<dyn FnOnce() -> Response + Send>);
-// ANCHOR_END: handler
+pub struct Work {
+    task: Box<dyn FnOnce() -> Response + Send>,
+    needs_client: bool,
+}
 
 impl<F: Fn(&Request) -> Reply + Send + Sync + 'static> Handler for F {
     fn handle(&self, request: &Request) -> Reply {
@@ -28,8 +33,17 @@ impl<F: Fn(&Request) -> Reply + Send + Sync + 'static> Handler for F {
 }
 
 impl Reply {
-    pub fn later(work: impl FnOnce() -> Response + Send + 'static) -> Self {
-        Self::Later(Work(Box::new(work)))
+    /// Puts off `task`, which may block or compute.
+    pub fn later(task: impl FnOnce() -> Response + Send + 'static) -> Self {
+        Self::Later(Work { task: Box::new(task), needs_client: false })
+    }
+
+    /// Marks work as too costly to do for a client that has hung up while it was queued.
+    pub fn unless_hung_up(self) -> Self {
+        match self {
+            Self::Later(work) => Self::Later(Work { needs_client: true, ..work }),
+            now => now,
+        }
     }
 }
 
@@ -40,15 +54,30 @@ impl From<Response> for Reply {
 }
 
 impl Work {
+    /// Does the work on this thread. A panic becomes a 500.
     pub fn run(self) -> Response {
-        or_server_error(self.0)
+        or_server_error(self.task)
+    }
+
+    /// Whether it was marked by [`Reply::unless_hung_up`].
+    pub fn needs_client(&self) -> bool {
+        self.needs_client
+    }
+
+    /// Like [`run`](Self::run), but work that needs its client first asks `has_hung_up`.
+    pub fn run_unless(self, has_hung_up: impl FnOnce() -> bool) -> Response {
+        if self.needs_client && has_hung_up() {
+            // A client that has only finished sending looks the same, and can still read this.
+            let reason = "The connection was closed while this request waited. Nothing was done.";
+            return Response::error(Status::ServiceUnavailable, reason);
+        }
+        self.run()
     }
 }
 
 /// Turns a panic into a 500, so that it costs one request and not the connection or the thread.
 pub(super) fn or_server_error<T: From<Response>>(answer: impl FnOnce() -> T) -> T {
     panic::catch_unwind(AssertUnwindSafe(answer)).unwrap_or_else(|_| {
-        COUNTERS.panics.add(1);
         Response::error(Status::InternalServerError, "The handler panicked.").into()
     })
 }

@@ -64,10 +64,10 @@ impl<'a> Head<'a> {
         method: &str,
         target: &'a str,
         is_1_1: bool,
-        fields: &'a [Header<'a>],
+        fields: &'a mut [Header<'a>],
     ) -> Result<Self, Rejection> {
         let mut said = Declarations::default();
-        for field in fields {
+        for field in &*fields {
             said.note(field)?;
         }
         if said.hosts > 1 || (said.hosts == 0 && is_1_1) {
@@ -75,7 +75,13 @@ impl<'a> Head<'a> {
         }
         let framing = said.framing(is_1_1)?;
         let method = parse_method(method)?;
-        let (path, query) = split_target(method, target)?;
+        let (host, path, query) = split_target(method, target)?;
+        // A host in the target is the one that was meant, whatever the field says.
+        if let Some(host) = host
+            && let Some(field) = fields.iter_mut().find(|it| it.name.eq_ignore_ascii_case("host"))
+        {
+            field.value = host.as_bytes();
+        }
         let persistence = match (said.close, is_1_1, said.keep_alive) {
             (false, true, _) => Persistence::Persist,
             (false, false, true) => Persistence::PersistAndSaySo,
@@ -175,15 +181,15 @@ fn parse_method(method: &str) -> Result<Method, Rejection> {
     })
 }
 
-/// The path and the query of `/a?q`, `http://host/a?q` or `*`.
+/// The host, the path and the query of `/a?q`, `http://host/a?q` or `*`.
 #[inline(always)]
-fn split_target(method: Method, target: &str) -> Result<(&str, &str), Rejection> {
+fn split_target(method: Method, target: &str) -> Result<(Option<&str>, &str, &str), Rejection> {
     let (path, query) = match target.bytes().position(|byte| byte == b'?') {
         Some(mark) => (&target[..mark], &target[mark + 1..]),
         None => (target, ""),
     };
     if path.starts_with('/') || (target == "*" && method == Method::Options) {
-        return Ok((path, query));
+        return Ok((None, path, query));
     }
     let is_http = |scheme: &str| ["http", "https"].iter().any(|s| scheme.eq_ignore_ascii_case(s));
     let Some((_, rest)) = path.split_once("://").filter(|(scheme, _)| is_http(scheme)) else {
@@ -191,7 +197,7 @@ fn split_target(method: Method, target: &str) -> Result<(&str, &str), Rejection>
     };
     let (host, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
     check_host(host.as_bytes())?;
-    Ok((path, query))
+    Ok((Some(host), path, query))
 }
 
 /// Accepts a name or a bracketed IPv6 address, then perhaps a port.

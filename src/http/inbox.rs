@@ -1,14 +1,11 @@
 //! Cutting the stream of received bytes into requests.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
-use super::Rejection;
-use super::budget::Budget;
 use super::head::{FieldSlots, Framing, Head};
 use super::scan::{HEAD_TOO_LARGE, HeadScan};
 use super::upload::Upload;
+use super::{OVER_BUDGET, Rejection, Rules};
 
 #[derive(Default)]
 pub struct Inbox {
@@ -18,6 +15,8 @@ pub struct Inbox {
     start: usize,
     /// Bytes of blank lines skipped since the last request.
     blanks: u16,
+    /// Bytes have been thrown away for want of memory, so nothing after them can be read.
+    has_overflowed: bool,
     scan: HeadScan,
     /// Present once a head has announced a body.
     reading: Option<Box<Reading>>,
@@ -41,7 +40,19 @@ pub enum Next<'a> {
 
 impl Inbox {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+        if !self.has_overflowed {
+            self.bytes.extend_from_slice(bytes);
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity() + self.reading.as_ref().map_or(0, |it| it.upload.memory_for_framing())
+    }
+
+    /// Frees what has arrived, but for the method, which decides whether the refusal has a body.
+    pub fn overflow(&mut self) {
+        let bytes = self.pending().iter().take("HEAD ".len()).copied().collect();
+        *self = Self { bytes, has_overflowed: true, ..Self::default() };
     }
 
     /// The current request, as far as it has arrived, and whatever follows it.
@@ -61,19 +72,16 @@ impl Inbox {
     pub fn next<'a>(
         &'a mut self,
         slots: &'a mut FieldSlots<'a>,
-        budget: &Arc<Budget>,
+        rules: &Rules,
     ) -> Result<Next<'a>, Rejection> {
         match self.reading.take() {
-            None => self.read_head(slots, budget),
-            Some(reading) => self.read_body(reading, slots),
+            None if self.has_overflowed => Err(OVER_BUDGET),
+            None => self.read_head(slots),
+            Some(reading) => self.read_body(reading, slots, rules),
         }
     }
 
-    fn read_head<'a>(
-        &'a mut self,
-        slots: &'a mut FieldSlots<'a>,
-        budget: &Arc<Budget>,
-    ) -> Result<Next<'a>, Rejection> {
+    fn read_head<'a>(&'a mut self, slots: &'a mut FieldSlots<'a>) -> Result<Next<'a>, Rejection> {
         self.skip_blank_lines()?;
         let input = &self.bytes[self.start..];
         // Most heads arrive whole, so parse first. Once that has failed, scan until the end of
@@ -93,7 +101,7 @@ impl Inbox {
             self.start += head.length;
             return Ok(Next::Request(head, Bytes::new(), input));
         }
-        let upload = Upload::begin(head.framing, budget)?;
+        let upload = Upload::begin(head.framing)?;
         self.reading = Some(Box::new(Reading { head_length: head.length, upload }));
         Ok(Next::BodyFollows { expects_continue: head.expects_continue })
     }
@@ -102,10 +110,11 @@ impl Inbox {
         &'a mut self,
         mut reading: Box<Reading>,
         slots: &'a mut FieldSlots<'a>,
+        rules: &Rules,
     ) -> Result<Next<'a>, Rejection> {
         let (head_start, head_end) = (self.start, self.start + reading.head_length);
         let mut rest = &self.bytes[head_end..];
-        if !reading.upload.feed(&mut rest)? {
+        if !reading.upload.feed(&mut rest, rules)? {
             self.bytes.truncate(head_end);
             self.reading = Some(reading);
             return Ok(Next::Incomplete);
@@ -125,10 +134,11 @@ impl Inbox {
         Ok(())
     }
 
-    /// Forgets the requests that have been answered. An idle connection keeps no buffer.
-    pub fn tidy(&mut self) {
-        if self.pending().is_empty() {
-            self.bytes = Vec::new();
+    /// Forgets what has been dealt with. A buffer that is mostly empty is freed, so a client
+    /// that falls silent holds little more than its unfinished request, and an idle one nothing.
+    pub fn compact(&mut self) {
+        if self.pending().len() * 2 < self.bytes.capacity() {
+            self.bytes = self.pending().to_vec();
         } else {
             self.bytes.drain(..self.start);
         }

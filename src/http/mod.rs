@@ -1,7 +1,8 @@
 //! HTTP/1.1 with no sockets and no threads: bytes to requests, and responses to bytes.
 //!
 //! Start at [`Conversation`], the state machine of one connection. Because it does no I/O,
-//! blocking sockets, epoll and io_uring can all drive it.
+//! blocking sockets, epoll and io_uring can all drive it. Nothing here imports from the rest of
+//! the library.
 
 mod budget;
 mod chunked;
@@ -12,6 +13,7 @@ mod head;
 mod inbox;
 pub mod limits;
 mod outbox;
+mod progress;
 mod request;
 mod response;
 mod rules;
@@ -19,18 +21,22 @@ mod scan;
 mod status;
 mod upload;
 
+pub use budget::{Budget, Share};
 pub use conversation::{Conversation, Need};
 pub use handler::{Handler, Reply, Work};
 pub use outbox::Output;
 pub use request::{Method, Request};
 pub use response::{Body, FileRange, Response};
-pub use rules::Rules;
+pub use rules::{Hooks, LogEntry, Rules};
 pub use status::Status;
 
 /// Why a request cannot be read. Where the next one starts is then unknown, so the answer to
 /// a rejection always closes the connection.
 #[derive(Clone, Copy, Debug)]
 struct Rejection(Status, &'static str);
+
+const OVER_BUDGET: Rejection =
+    Rejection(Status::ServiceUnavailable, "The server has no memory to spare now.");
 
 impl Rejection {
     fn malformed(reason: &'static str) -> Self {

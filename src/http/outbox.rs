@@ -13,11 +13,15 @@ use super::{Body, FileRange, Response, date};
 const MAX_COPIED_BODY: usize = 16 * 1024;
 /// Enough for the status line and the fields that are added here.
 const OWN_FIELDS: usize = 160;
+/// A second reply in a row shows a client that pipelines, so room is made for this many at once.
+const EXPECTED_PIPELINE: usize = 16;
 
 /// The next thing to write.
 #[derive(Debug)]
 pub enum Output<'a> {
+    /// Bytes in memory.
     Bytes(&'a Bytes),
+    /// A part of a file.
     File(&'a FileRange),
 }
 
@@ -41,20 +45,14 @@ impl Outbox {
         !self.filling.is_empty() || self.large_body.is_some()
     }
 
-    pub fn has_large_body(&self) -> bool {
-        self.large_body.is_some()
+    pub fn memory(&self) -> usize {
+        self.sending.len()
+            + self.filling.capacity()
+            + self.large_body.as_deref().map_or(0, memory_for)
     }
 
     pub fn is_backed_up(&self) -> bool {
         self.large_body.is_some() || self.sending.len() + self.filling.len() >= MAX_UNSENT
-    }
-
-    /// Makes room for `count` replies like this one, so that a run of them allocates only once.
-    pub fn make_room(&mut self, like: &Response, count: usize) {
-        if count > 1 && like.body.len() <= MAX_COPIED_BODY as u64 {
-            let each = OWN_FIELDS + like.fields.len() + like.body.len() as usize;
-            self.filling.reserve((each * count).min(MAX_UNSENT));
-        }
     }
 
     pub fn push_continue(&mut self) {
@@ -69,7 +67,12 @@ impl Outbox {
             _ => &[],
         };
         let out = &mut self.filling;
-        out.reserve(OWN_FIELDS + fields.len() + copied.len());
+        let size = OWN_FIELDS + fields.len() + copied.len();
+        if out.is_empty() {
+            out.reserve(size);
+        } else if out.capacity() - out.len() < size {
+            out.reserve((size * EXPECTED_PIPELINE).min(MAX_UNSENT).max(size));
+        }
         out.extend_from_slice(status.line().as_bytes());
         out.extend_from_slice(&date::line(now));
         out.extend_from_slice(fields);
@@ -114,16 +117,28 @@ impl Outbox {
     }
 
     /// Drops the first `count` bytes of what [`next`](Self::next) gave.
-    pub fn advance(&mut self, count: usize) {
+    /// Says whether that has freed a buffer.
+    pub fn advance(&mut self, count: usize) -> bool {
         if self.sending.len() > count {
             self.sending.advance(count);
         } else if !self.sending.is_empty() {
             self.sending = Bytes::new();
+            return true;
         } else if let Some(Body::File(part)) = self.large_body.as_deref_mut() {
             part.range.start += count as u64;
             if part.range.is_empty() {
                 self.large_body = None;
             }
         }
+        false
+    }
+}
+
+/// The memory that a body takes while it waits in an outbox. A large one is not copied, so if it
+/// is a file, or is shared with a cache or an upload, it takes none.
+pub fn memory_for(body: &Body) -> usize {
+    match body {
+        Body::Bytes(bytes) if bytes.len() <= MAX_COPIED_BODY || bytes.is_unique() => bytes.len(),
+        _ => 0,
     }
 }

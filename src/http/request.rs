@@ -5,27 +5,39 @@ use std::time::Instant;
 use bytes::Bytes;
 use httparse::Header;
 
+/// What a request asks to be done with its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
+    /// Send it.
     Get,
+    /// Answer as for `Get`, without the body.
     Head,
+    /// Let it act on the request's body.
     Post,
+    /// Replace it with the request's body.
     Put,
+    /// Change a part of it.
     Patch,
+    /// Remove it.
     Delete,
+    /// Say which methods it takes.
     Options,
+    /// Send the request back.
     Trace,
 }
 
 /// Borrows from the connection's buffer, so reading a request copies nothing but its body.
 #[derive(Debug)]
 pub struct Request<'a> {
+    /// The first word of the request.
     pub method: Method,
     /// Still percent-encoded. It starts with `/`, or is the `*` of `OPTIONS *`.
     pub path: &'a str,
     /// What follows the `?`, if anything does.
     pub query: &'a str,
+    /// The lines of the head after the first, in the order in which they came.
     pub fields: &'a [Header<'a>],
+    /// Whole, and without the framing of its chunks if it came in chunks.
     pub body: Bytes,
     /// A moment by which the whole request had arrived.
     pub received: Instant,
@@ -37,6 +49,7 @@ impl<'a> Request<'a> {
         self.fields_named(name).next()
     }
 
+    /// Every field with this name, in any letter case.
     pub fn fields_named(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
         let named = move |field: &&Header| field.name.eq_ignore_ascii_case(name);
         self.fields.iter().filter(named).map(|field| field.value)

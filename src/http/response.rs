@@ -9,25 +9,32 @@ use bytes::Bytes;
 
 use super::Status;
 
-/// Cheap to clone: the fields and the body are shared, not copied.
+/// A status, fields and a body. Cheap to clone: the fields and the body are shared, not copied.
 #[derive(Clone, Debug)]
 pub struct Response {
+    /// How the request went.
     pub status: Status,
     /// Encoded lines. The conversation adds Date, Content-Length and Connection.
     pub(super) fields: Bytes,
+    /// Left out of the reply to a HEAD request.
     pub body: Body,
 }
 
+/// What follows a response's head.
 #[derive(Clone, Debug)]
 pub enum Body {
+    /// Bytes in memory.
     Bytes(Bytes),
     /// Whoever writes the socket sends it piece by piece, so it is never whole in memory.
     File(FileRange),
 }
 
+/// A part of an open file.
 #[derive(Clone, Debug)]
 pub struct FileRange {
+    /// Shared by every reply that is sending it, so its own position is never used.
     pub file: Arc<File>,
+    /// The offsets of the bytes to send.
     pub range: Range<u64>,
 }
 
@@ -37,6 +44,7 @@ impl Response {
         Self::with_fixed_fields(status, "", Bytes::new())
     }
 
+    /// A response of plain text in UTF-8.
     pub fn text(status: Status, text: impl Into<Bytes>) -> Self {
         Self::with_fixed_fields(status, "Content-Type: text/plain; charset=utf-8\r\n", text.into())
     }
@@ -62,6 +70,8 @@ impl Response {
         Self { status, fields: Bytes::from_static(fields.as_bytes()), body: Body::Bytes(body) }
     }
 
+    /// Adds a field.
+    ///
     /// # Panics
     /// If the name or the value holds a control character, which could forge another field.
     pub fn with_field(mut self, name: &str, value: impl Display) -> Self {
@@ -71,12 +81,14 @@ impl Response {
         self
     }
 
+    /// Replaces the body.
     pub fn with_body(self, body: Body) -> Self {
         Self { body, ..self }
     }
 }
 
 impl Body {
+    /// Its length in bytes.
     pub fn len(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,
@@ -84,6 +96,7 @@ impl Body {
         }
     }
 
+    /// Whether it has no bytes.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

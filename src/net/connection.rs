@@ -1,195 +1,198 @@
 //! One client: a socket, and the conversation that is carried on it.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Shutdown, TcpStream};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Instant;
 
 use nix::libc::{MSG_MORE, MSG_NOSIGNAL};
+use nix::sys::epoll::EpollFlags;
 use nix::sys::sendfile::sendfile64;
+use nix::sys::socket::{MsgFlags, SockFlag, recv};
 use socket2::SockRef;
 
-use super::{Interest, Trigger};
-use crate::http::{Conversation, FileRange, Handler, Need, Output, Rules, Work};
+use super::Listener;
+use crate::http::{Conversation, FileRange, Need, Output, Rules};
 use crate::observe::COUNTERS;
 use crate::observe::trace::{self, Phase};
 
+/// A good size for the buffer that reads go through.
+pub const READ_SIZE: usize = 16 * 1024;
 // The most that one connection may do before the others have their turn.
-const READ_SIZE: usize = 16 * 1024;
 const READS_PER_TURN: usize = 4;
 const BYTES_WRITTEN_PER_TURN: usize = 1024 * 1024;
 
-/// Neither `Clone` nor shared: the thread that holds it is the only one that can touch the
-/// socket, and dropping it is the only way to close the socket.
+// ANCHOR: connection
+/// Neither `Clone` nor shared: only the thread that owns a connection can read or write it.
 pub struct Connection {
-    stream: TcpStream,
+    /// Where the bytes come from and go to.
+    pub socket: Socket,
+    /// The bytes that have come, those still to go, and what they mean. It does no I/O.
     pub conversation: Conversation,
-    /// What the kernel was last asked to wait for on this socket.
-    pub awaiting: Option<Interest>,
-    number: u64,
-    write_side_shut: bool,
 }
 
-/// Why reading or writing stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    /// The socket has nothing more to give, or no room to take more.
-    Blocked,
-    /// The turn is over though the socket may still be ready, so no new edge may come.
-    Yielded,
+/// A client's socket. Dropping it calls `close`, which also removes it from epoll.
+pub struct Socket {
+    pub(crate) stream: TcpStream,
+    /// Its place in the order of arrival, from 1. The trace knows it by this.
+    pub number: u64,
+    write_side_shut: bool,
+}
+// ANCHOR_END: connection
+
+/// When epoll reports a socket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Trigger {
+    /// Report a socket for as long as it is ready
+    Level,
+    /// Report a socket when it becomes ready
+    Edge,
+}
+
+impl Trigger {
+    /// What to add to a socket's flags. A level trigger is epoll's default.
+    pub fn flag(self) -> EpollFlags {
+        match self {
+            Self::Level => EpollFlags::empty(),
+            Self::Edge => EpollFlags::EPOLLET,
+        }
+    }
 }
 
 impl Connection {
+    /// Takes one client from the backlog. `accept4` is `accept` with flags for the new socket:
+    /// SOCK_NONBLOCK saves a call to `fcntl` to set O_NONBLOCK.
+    pub fn accept(listener: &Listener, flags: SockFlag) -> io::Result<Self> {
+        let _span = trace::span(Phase::Accept, 0);
+        let (socket, client) = SockRef::from(listener).accept4(flags.bits())?;
+        let client = client.as_socket().expect("a TCP socket has an IP address");
+        Ok(Self::new(socket.into(), client.ip(), listener.rules()))
+    }
+
+    /// Begins the conversation on a socket that has just been accepted.
     pub fn new(stream: TcpStream, client: IpAddr, rules: &Arc<Rules>) -> Self {
         COUNTERS.connections_open.add(1);
+        let number = COUNTERS.connections_accepted.add(1);
         Self {
-            stream,
+            socket: Socket { stream, number, write_side_shut: false },
             conversation: Conversation::new(rules, client, Instant::now()),
-            awaiting: None,
-            number: COUNTERS.connections_accepted.add(1),
-            write_side_shut: false,
         }
     }
 
-    /// Its place in the order of arrival, from 1.
-    pub fn number(&self) -> u64 {
-        self.number
-    }
-
-    pub fn stream(&self) -> &TcpStream {
-        &self.stream
-    }
-
+    /// What has to happen next.
     pub fn need(&self) -> Need {
         self.conversation.need()
     }
 
-    // ANCHOR: read
-    /// Moves what has arrived into the conversation.
-    pub fn read(&mut self, trigger: Trigger) -> Outcome {
-        self.read_through(&mut [0; READ_SIZE], trigger)
+    // ANCHOR: interest
+    /// Whether it is waiting for the client's bytes.
+    pub fn wants_to_read(&self) -> bool {
+        matches!(self.need(), Need::Read | Need::Linger)
     }
 
-    /// The same, for a caller that keeps a buffer and so need not clear one each time.
-    pub fn read_through(&mut self, chunk: &mut [u8], trigger: Trigger) -> Outcome {
+    /// Which readiness to wait for. Never both: a socket nearly always has room to write, so
+    /// EPOLLOUT is reported at once. That also brings back a connection that needs no I/O.
+    pub fn interest(&self) -> EpollFlags {
+        if self.wants_to_read() { EpollFlags::EPOLLIN } else { EpollFlags::EPOLLOUT }
+    }
+    // ANCHOR_END: interest
+
+    // ANCHOR: read
+    /// Moves what has arrived into the conversation, by way of `buffer`. Says whether that was
+    /// all of it.
+    pub fn read(&mut self, buffer: &mut [u8], trigger: Trigger) -> bool {
         for _ in 0..READS_PER_TURN {
-            match self.read_once(chunk) {
-                Err(_) => return Outcome::Blocked,
-                Ok(0) => return Outcome::Done,
+            match self.read_once(buffer) {
+                // The client has finished sending, or there is nothing more for now.
+                Ok(0) | Err(_) => return true,
                 // A level trigger reports whatever we leave behind, so a short read is a good
                 // place to stop. An edge is reported once, so only WouldBlock is.
-                Ok(count) if count < chunk.len() && trigger == Trigger::Level => {
-                    return Outcome::Done;
-                }
+                Ok(count) if count < buffer.len() && trigger == Trigger::Level => return true,
                 Ok(_) => {}
             }
         }
-        Outcome::Yielded
+        false
+    }
+
+    /// One `recv`, which is `read` for sockets. Linux makes it as `recvfrom`.
+    pub fn read_once(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let phase = if self.socket.write_side_shut { Phase::Linger } else { Phase::Read };
+        let _span = trace::span(phase, self.socket.number);
+        let count = recv(self.socket.stream.as_raw_fd(), buffer, MsgFlags::empty())
+            .map_err(|errno| self.abort_if_fatal(errno.into()))?;
+        self.conversation.receive(&buffer[..count], Instant::now());
+        Ok(count)
     }
     // ANCHOR_END: read
 
-    /// One system call. Any error but WouldBlock and Interrupted also ends the conversation.
-    pub fn read_once(&mut self, chunk: &mut [u8]) -> io::Result<usize> {
-        let phase = if self.write_side_shut { Phase::Linger } else { Phase::Read };
-        let _span = trace::span(phase, self.number);
-        let count = self.stream.read(chunk).inspect_err(|error| self.abort_if_fatal(error))?;
-        self.conversation.receive(&chunk[..count], Instant::now());
-        Ok(count)
-    }
-
-    /// Answers the requests that have arrived. Slow work runs here, on this thread.
-    pub fn answer(&mut self, handler: &dyn Handler) {
-        if self.need() == Need::Answer {
-            let _span = trace::span(Phase::Handle, self.number);
-            if let Some(work) = self.conversation.answer(handler, Instant::now()) {
-                let response = work.run();
-                self.conversation.resume(response, Instant::now());
-            }
-        }
-    }
-
-    /// Like [`answer`](Self::answer), but slow work is returned for another thread to run.
-    pub fn answer_quickly(&mut self, handler: &dyn Handler, now: Instant) -> Option<Work> {
-        if self.need() != Need::Answer {
-            return None;
-        }
-        let _span = trace::span(Phase::Handle, self.number);
-        self.conversation.answer(handler, now)
-    }
-
     // ANCHOR: write
-    /// Sends what the conversation has to say. Any write may take only part of what it is
-    /// given; the conversation remembers the rest.
-    pub fn write(&mut self) -> Outcome {
+    /// Sends what the conversation has to say, until the socket is full.
+    pub fn write(&mut self) {
         let mut allowance = BYTES_WRITTEN_PER_TURN;
-        while self.need() == Need::Write {
-            if allowance == 0 {
-                return Outcome::Yielded;
-            }
-            match self.write_once(allowance) {
-                Ok(count) => {
-                    self.conversation.sent(count, Instant::now());
-                    allowance -= count;
-                }
-                Err(error) => {
-                    self.abort_if_fatal(&error);
-                    return Outcome::Blocked;
-                }
-            }
+        while self.need() == Need::Write && allowance > 0 {
+            let Ok(count) = self.write_once(allowance) else { return };
+            allowance -= count;
         }
-        self.shut_if_finished();
-        Outcome::Done
     }
 
-    fn write_once(&mut self, most: usize) -> io::Result<usize> {
-        let _span = trace::span(Phase::Write, self.number);
+    /// One `send`, which Linux makes as `sendto`, or one `sendfile`. Either may take only a part
+    /// of what it is given; the conversation remembers the rest.
+    pub fn write_once(&mut self, most: usize) -> io::Result<usize> {
+        let span = trace::span(Phase::Write, self.socket.number);
+        // Without MSG_NOSIGNAL, writing to a client that has gone raises SIGPIPE.
         let flags = MSG_NOSIGNAL | if self.conversation.more_follows() { MSG_MORE } else { 0 };
-        match self.conversation.output().expect("the conversation needs a write") {
+        let written = match self.conversation.output().expect("the conversation needs a write") {
             Output::Bytes(bytes) => {
-                SockRef::from(&self.stream).send_with_flags(&bytes[..bytes.len().min(most)], flags)
+                let bytes = &bytes[..bytes.len().min(most)];
+                SockRef::from(&self.socket).send_with_flags(bytes, flags)
             }
             Output::File(FileRange { file, range }) => {
-                let (mut offset, count) =
-                    (range.start as i64, (range.end - range.start).min(most as u64));
-                match sendfile64(&self.stream, file, Some(&mut offset), count as usize)? {
+                let count = (range.end - range.start).min(most as u64) as usize;
+                match sendfile64(&self.socket, file, Some(&mut (range.start as i64)), count) {
                     // The file has shrunk, and the length that we promised cannot be kept.
-                    0 => Err(ErrorKind::UnexpectedEof.into()),
-                    count => Ok(count),
+                    Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
+                    other => other.map_err(io::Error::from),
                 }
             }
-        }
+        };
+        drop(span);
+        let count = written.map_err(|error| self.abort_if_fatal(error))?;
+        self.conversation.sent(count, Instant::now());
+        self.shut_down_if_finished();
+        Ok(count)
     }
     // ANCHOR_END: write
 
     // ANCHOR: linger
-    /// After the last reply, tells the client that no more is coming. Closing outright while
-    /// its bytes are unread would send a reset, which can destroy that reply.
-    pub fn shut_if_finished(&mut self) {
-        if self.need() == Need::Linger && !self.write_side_shut {
-            self.write_side_shut = true;
-            if let Err(error) = self.stream.shutdown(Shutdown::Write) {
-                self.abort_if_fatal(&error);
+    /// If that was the connection's last reply, tells the client that no more is coming. Closing
+    /// outright while its bytes are unread would send a reset, which can destroy that reply.
+    pub fn shut_down_if_finished(&mut self) {
+        if self.need() == Need::Linger && !self.socket.write_side_shut {
+            self.socket.write_side_shut = true;
+            if self.socket.stream.shutdown(Shutdown::Write).is_err() {
+                self.conversation.abort();
             }
         }
     }
     // ANCHOR_END: linger
 
-    fn abort_if_fatal(&mut self, error: &io::Error) {
+    /// WouldBlock (EAGAIN) and Interrupted (EINTR) mean only "not now".
+    fn abort_if_fatal(&mut self, error: io::Error) -> io::Error {
         if !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) {
             self.conversation.abort();
         }
+        error
     }
 }
 
-impl AsFd for Connection {
+impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.stream.as_fd()
     }
 }
 
-impl Drop for Connection {
+impl Drop for Socket {
     fn drop(&mut self) {
         COUNTERS.connections_open.subtract(1);
     }

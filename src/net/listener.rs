@@ -1,49 +1,61 @@
 //! The listening socket.
 
 use std::io::{self, ErrorKind, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use nix::libc::SOCK_NONBLOCK;
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 
-use super::Connection;
 use crate::http::Rules;
-use crate::observe::trace::{self, Phase};
 
-/// How much of a reply the kernel holds unsent for one client. Left alone it takes megabytes,
-/// and a slow reader would seem to us to make no progress for minutes.
+/// How much of a reply the kernel holds unsent for one client. Left alone it takes megabytes.
 const UNSENT_IN_KERNEL: u32 = 256 * 1024;
+/// How long to wait for a port that is taken. The io_uring of a server that has been killed
+/// outlives the process by a moment, and holds its listener.
+const BIND_TIMEOUT: Duration = Duration::from_secs(1);
+const ANNOUNCE_TIMEOUT_MILLIS: u16 = 500;
 
+/// A listening socket, and the rules for the connections that come from it.
 pub struct Listener {
     socket: Socket,
     address: SocketAddr,
     rules: Arc<Rules>,
-    blocking: bool,
 }
 
 impl Listener {
     /// Connections that may wait to be accepted. `TcpListener::bind` would allow only 128.
     pub const BACKLOG: i32 = 4096;
 
-    /// The listener and the connections that it accepts are non-blocking.
+    /// A non-blocking listener. An error says what to do about it.
     pub fn bind(address: SocketAddr, rules: Arc<Rules>) -> anyhow::Result<Self> {
         // Most systems start a process at 1,024 descriptors, and let it ask for far more.
         let (_, ceiling) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, ceiling, ceiling)?;
-        Self::listen(address, rules, false).map_err(|error| {
+        let deadline = Instant::now() + BIND_TIMEOUT;
+        loop {
+            let error = match Self::listen(address, Arc::clone(&rules), false) {
+                Ok(listener) => return Ok(listener),
+                Err(error) => error,
+            };
             let remedy = match error.kind() {
+                ErrorKind::AddrInUse if Instant::now() < deadline => {
+                    thread::sleep(BIND_TIMEOUT / 100);
+                    continue;
+                }
                 ErrorKind::AddrInUse => {
                     "Stop the program that has it, or choose another with --port"
                 }
                 ErrorKind::PermissionDenied => "Choose a --port above 1023",
                 _ => "Give --host an address of this machine",
             };
-            anyhow!("cannot listen on {address}: {error}. {remedy}.")
-        })
+            return Err(anyhow!("cannot listen on {address}: {error}. {remedy}."));
+        }
     }
 
     fn listen(address: SocketAddr, rules: Arc<Rules>, share_port: bool) -> io::Result<Self> {
@@ -51,14 +63,14 @@ impl Listener {
         // A restart need not wait for the last run's connections to leave TIME_WAIT.
         socket.set_reuse_address(true)?;
         socket.set_reuse_port(share_port)?;
-        // Accepted sockets inherit these two. Without the first, a reply in two writes can
-        // stall for 40 ms while each end waits for the other.
+        // Accepted sockets inherit these two. The first turns off Nagle's algorithm, under which
+        // a reply in two writes can stall for 40 ms while each end waits for the other.
         socket.set_tcp_nodelay(true)?;
         socket.set_tcp_notsent_lowat(UNSENT_IN_KERNEL)?;
         socket.bind(&address.into())?;
         socket.listen(Self::BACKLOG)?;
         let address = socket.local_addr()?.as_socket().expect("a TCP socket has an IP address");
-        Ok(Self { socket, address, rules, blocking: false })
+        Ok(Self { socket, address, rules })
     }
 
     // ANCHOR: sibling
@@ -70,47 +82,30 @@ impl Listener {
     }
     // ANCHOR_END: sibling
 
-    /// Makes accepting wait for a client, and the accepted connections block.
-    pub fn into_blocking(self) -> io::Result<Self> {
-        self.socket.set_nonblocking(false)?;
-        Ok(Self { blocking: true, ..self })
+    /// Makes accepting wait for a client.
+    pub fn set_blocking(&self) -> io::Result<()> {
+        self.socket.set_nonblocking(false)
     }
 
+    /// With the port that the kernel chose, if it was asked for port 0.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
+    /// What the conversations of its clients share.
     pub fn rules(&self) -> &Arc<Rules> {
         &self.rules
-    }
-
-    /// `None` if nobody is waiting. An error means that the process is out of descriptors or
-    /// memory, and that trying again at once would only spin.
-    pub fn accept(&self) -> io::Result<Option<Connection>> {
-        let _span = trace::span(Phase::Accept, 0);
-        loop {
-            match self.socket.accept4(if self.blocking { 0 } else { SOCK_NONBLOCK }) {
-                Ok((socket, client)) => {
-                    let client = client.as_socket().expect("a TCP socket has an IP address");
-                    return Ok(Some(Connection::new(
-                        TcpStream::from(socket),
-                        client.ip(),
-                        &self.rules,
-                    )));
-                }
-                Err(error) => match error.kind() {
-                    ErrorKind::WouldBlock => return Ok(None),
-                    ErrorKind::Interrupted | ErrorKind::ConnectionAborted => {}
-                    _ => return Err(error),
-                },
-            }
-        }
     }
 }
 
 /// Tells the user where to go. Scripts rely on this being the first line of the output.
+/// If that is a pipe which stays full, the server starts without saying so.
 pub fn announce(address: SocketAddr) {
-    let _ = writeln!(io::stdout(), "Listening on http://{address}");
+    let mut output = io::stdout();
+    let room = PollFd::new(output.as_fd(), PollFlags::POLLOUT);
+    if poll(&mut [room], ANNOUNCE_TIMEOUT_MILLIS) != Ok(0) {
+        let _ = writeln!(output, "Listening on http://{address}");
+    }
 }
 
 impl AsFd for Listener {

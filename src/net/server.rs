@@ -1,27 +1,11 @@
 //! What an engine is given to work with.
 
-use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
+use super::{Listener, StopSignal};
 
-use anyhow::Context;
-
-use super::{Listener, StopSignal, Trigger};
-use crate::http::Rules;
-
+/// A port that is open, and the order to close it.
 pub struct Server {
+    /// Readable while clients are waiting to be accepted.
     pub listener: Listener,
+    /// Readable once the server should stop.
     pub stop: StopSignal,
-    /// For the engines that use epoll.
-    pub trigger: Trigger,
-}
-
-impl Server {
-    /// Call this before starting any thread: see [`StopSignal::install`].
-    pub fn bind(address: SocketAddr, idle_timeout: Duration) -> anyhow::Result<Self> {
-        let rules = Rules::new(idle_timeout);
-        let listener = Listener::bind(address, Arc::clone(&rules))?;
-        let stop = StopSignal::install(rules).context("cannot watch for signals")?;
-        Ok(Self { listener, stop, trigger: Trigger::Level })
-    }
 }

@@ -31,11 +31,11 @@ impl StopSignal {
         mask.thread_block()?;
         let signals = SignalFd::with_flags(&mask, SfdFlags::SFD_CLOEXEC)?;
         let stop = Self(Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC)?));
-        let bell = stop.clone();
+        let notifier = stop.clone();
         observe::background("signals", move || {
             signals.read_signal().expect("a signalfd can be read");
             rules.stop(Instant::now());
-            bell.0.write(1).expect("an eventfd can be written");
+            notifier.0.write(1).expect("an eventfd can be written");
             // Normally `main` returns during this wait, which ends the process.
             let second = poll(&mut [PollFd::new(signals.as_fd(), PollFlags::POLLIN)], GRACE_MILLIS);
             let unfinished = COUNTERS.connections_open.get();

@@ -1,22 +1,27 @@
-//! A loop's connections, and the deadline of each.
+//! A loop's connections, each found by its token.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Connection, Interest};
-use crate::http::Need;
-use crate::observe::COUNTERS;
+use super::Connection;
 
-/// How often a loop with connections looks at the clock. Deadlines are this coarse.
-pub const TICK: Duration = Duration::from_millis(100);
+// The kernel keeps 64 bits for us with each descriptor, and gives them back with its events.
+// For a client they are its token. No table grows large enough for a token to be one of these.
+
+/// The event's data when clients are waiting to be accepted.
+pub const LISTENER: u64 = u64::MAX;
+/// The event's data when a signal has asked the server to stop.
+pub const STOP: u64 = u64::MAX - 1;
+/// The event's data when workers have results for a loop.
+pub const WORK_DONE: u64 = u64::MAX - 2;
 
 // ANCHOR: token
 /// Names one connection, for ever. A descriptor cannot: the kernel gives the same number to
 /// the next client. A slot is reused too, but under a new generation, so an event or a result
 /// that comes late finds nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Token {
-    index: u32,
+    pub(super) index: u32,
     generation: u32,
 }
 // ANCHOR_END: token
@@ -33,23 +38,25 @@ impl From<u64> for Token {
     }
 }
 
+/// A map from tokens to connections. With each it can keep a `State` of the engine's own.
 #[derive(Default)]
-pub struct Table {
-    slots: Vec<Slot>,
+pub struct Table<State = ()> {
+    pub(super) slots: Vec<Slot<State>>,
     vacant: Vec<u32>,
-    /// Soonest first. Each slot has at most one.
-    alarms: BTreeSet<(Instant, u32)>,
+    /// When to look at which slot's deadline, soonest first. Each slot has at most one alarm.
+    pub(super) alarms: BTreeSet<(Instant, u32)>,
 }
 
 #[derive(Default)]
-struct Slot {
+pub(super) struct Slot<State> {
     generation: u32,
+    state: State,
     /// Absent while the slot is vacant, and while a job has the connection.
-    connection: Option<Connection>,
-    alarm: Option<Instant>,
+    pub connection: Option<Connection>,
+    pub alarm: Option<Instant>,
 }
 
-impl Table {
+impl<State: Default> Table<State> {
     /// Whether every token has been released.
     pub fn is_empty(&self) -> bool {
         self.vacant.len() == self.slots.len()
@@ -61,20 +68,39 @@ impl Table {
             self.slots.push(Slot::default());
             self.slots.len() as u32 - 1
         });
+        self.token_at(index)
+    }
+
+    pub(super) fn token_at(&self, index: u32) -> Token {
         Token { index, generation: self.slots[index as usize].generation }
     }
 
-    fn slot(&mut self, token: Token) -> Option<&mut Slot> {
+    fn slot(&mut self, token: Token) -> Option<&mut Slot<State>> {
         self.slots.get_mut(token.index as usize).filter(|slot| slot.generation == token.generation)
     }
 
+    /// Fills a token's slot, and starts to keep the connection's deadline.
     pub fn put(&mut self, token: Token, connection: Connection) {
         self.slot(token).expect("the token is reserved").connection = Some(connection);
-        self.set_alarm(token);
+        self.schedule_alarm(token);
     }
 
+    /// Puts a new connection under a new token.
+    pub fn insert(&mut self, connection: Connection) -> Token {
+        let token = self.reserve();
+        self.put(token, connection);
+        token
+    }
+
+    /// `None` if the connection has been closed, or taken.
     pub fn get(&mut self, token: Token) -> Option<&mut Connection> {
         self.slot(token)?.connection.as_mut()
+    }
+
+    /// Like [`get`](Self::get), with the engine's state for the connection.
+    pub fn get_with_state(&mut self, token: Token) -> Option<(&mut Connection, &mut State)> {
+        let slot = self.slot(token)?;
+        Some((slot.connection.as_mut()?, &mut slot.state))
     }
 
     /// Moves the connection out and keeps its slot. While it is out, it cannot expire.
@@ -82,73 +108,14 @@ impl Table {
         self.slot(token)?.connection.take()
     }
 
-    /// Ends the token's life, and returns the connection if it was here.
-    pub fn release(&mut self, token: Token) -> Option<Connection> {
-        let slot = self.slot(token)?;
-        slot.generation = slot.generation.wrapping_add(1);
-        let (connection, alarm) = (slot.connection.take(), slot.alarm.take());
+    /// Ends the token's life, and closes the connection if it is here.
+    pub fn release(&mut self, token: Token) {
+        let Some(slot) = self.slot(token) else { return };
+        let alarm = slot.alarm;
+        *slot = Slot { generation: token.generation.wrapping_add(1), ..Slot::default() };
         if let Some(alarm) = alarm {
             self.alarms.remove(&(alarm, token.index));
         }
         self.vacant.push(token.index);
-        connection
     }
-
-    // ANCHOR: alarms
-    /// Call this after anything that may have moved the connection's deadline.
-    ///
-    /// Nearly always it has moved later, and then nothing is done: the old alarm rings early,
-    /// and is set again then. So a busy connection costs no timer work per request.
-    pub fn set_alarm(&mut self, token: Token) {
-        if let Some(deadline) = self.get(token).and_then(|it| it.conversation.deadline()) {
-            self.ring_by(token.index, deadline);
-        }
-    }
-
-    fn ring_by(&mut self, index: u32, moment: Instant) {
-        let alarm = &mut self.slots[index as usize].alarm;
-        if alarm.is_none_or(|alarm| moment < alarm) {
-            if let Some(later) = alarm.replace(moment) {
-                self.alarms.remove(&(later, index));
-            }
-            self.alarms.insert((moment, index));
-        }
-    }
-
-    /// Removes the connections whose deadline has passed.
-    pub fn expire(&mut self, now: Instant) -> Vec<Connection> {
-        let mut expired = Vec::new();
-        while let Some(&(_, index)) = self.alarms.first().filter(|(alarm, _)| *alarm <= now) {
-            self.alarms.pop_first();
-            let slot = &mut self.slots[index as usize];
-            slot.alarm = None;
-            let token = Token { index, generation: slot.generation };
-            let Some(connection) = &slot.connection else { continue };
-            match connection.conversation.deadline() {
-                None => {}
-                Some(deadline) if deadline > now => self.ring_by(index, deadline),
-                Some(_) if is_waiting_for_us(connection) => self.ring_by(index, now + TICK),
-                Some(_) => {
-                    COUNTERS.connections_expired.add(1);
-                    expired.extend(self.release(token));
-                }
-            }
-        }
-        expired
-    }
-    // ANCHOR_END: alarms
-
-    /// For when all the deadlines have moved, as they do at a stop.
-    pub fn set_all_alarms(&mut self) {
-        for index in 0..self.slots.len() {
-            self.set_alarm(Token { index: index as u32, generation: self.slots[index].generation });
-        }
-    }
-}
-
-/// A ready socket means that the loop is late, not the client.
-fn is_waiting_for_us(connection: &Connection) -> bool {
-    let need = connection.need();
-    need != Need::Linger
-        && Interest::of(need).is_some_and(|interest| interest.is_met_by(connection))
 }

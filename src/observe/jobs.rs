@@ -1,6 +1,6 @@
 //! Which worker ran which job, and how long the job queued first.
 //!
-//! The job measures itself by carrying a [`Ticket`]. A pool therefore holds no instruments,
+//! The job measures itself by carrying a [`JobTimer`]. A pool therefore holds no instruments,
 //! and a reader's own pool is measured exactly as ours are.
 
 use std::collections::{BTreeSet, VecDeque};
@@ -9,110 +9,124 @@ use std::time::Instant;
 
 use super::{COUNTERS, micros, trace};
 
-/// Jobs remembered for each worker.
+/// Jobs remembered for each of the first [`WORKERS_WITH_HISTORY`] workers.
 const HISTORY: usize = 128;
+/// A thread per request can make thousands of workers. The rest remember only their latest job.
+pub const WORKERS_WITH_HISTORY: usize = 32;
 
 /// The life of one job, in microseconds on the clock of [`micros`].
 #[derive(Clone, Copy, Debug)]
 pub struct JobTimes {
+    /// When it was submitted.
     pub queued: u64,
+    /// When a worker took it.
     pub started: u64,
+    /// `None` while it is running.
     pub finished: Option<u64>,
 }
 
-/// One worker's record. When a thread ends the next new thread inherits its lane, so a thread
-/// per request needs only as many lanes as ever ran at once.
+/// One worker's record. When a thread ends the next new thread inherits its record, so a thread
+/// per request needs only as many as ever ran at once.
 #[derive(Clone, Debug, Default)]
-pub struct Lane {
+pub struct WorkerStats {
+    /// How many it has begun.
     pub jobs: u64,
+    /// How long those spent in the queue, in all.
     pub waited_micros: u64,
+    /// The latest of them, oldest first.
     pub recent: VecDeque<JobTimes>,
 }
 
-struct Lanes {
-    all: Vec<Arc<Mutex<Lane>>>,
+struct Registry {
+    all: Vec<Arc<Mutex<WorkerStats>>>,
     vacant: BTreeSet<usize>,
 }
 
-static LANES: Mutex<Lanes> = Mutex::new(Lanes { all: Vec::new(), vacant: BTreeSet::new() });
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { all: Vec::new(), vacant: BTreeSet::new() });
 
 thread_local! {
-    static OWN_LANE: Tenancy = Tenancy::begin();
+    static OWN_SLOT: WorkerSlot = WorkerSlot::claim();
 }
 
-/// A thread's hold on a lane.
-struct Tenancy {
+/// A thread's place in the registry, vacated when the thread ends.
+struct WorkerSlot {
     index: usize,
-    lane: Arc<Mutex<Lane>>,
+    stats: Arc<Mutex<WorkerStats>>,
 }
 
-impl Tenancy {
-    fn begin() -> Self {
+impl WorkerSlot {
+    fn claim() -> Self {
         COUNTERS.worker_threads.add(1);
-        let mut lanes = LANES.lock().unwrap();
-        let index = lanes.vacant.pop_first().unwrap_or_else(|| {
-            lanes.all.push(Arc::default());
-            lanes.all.len() - 1
+        let mut registry = REGISTRY.lock().unwrap();
+        let index = registry.vacant.pop_first().unwrap_or_else(|| {
+            registry.all.push(Arc::default());
+            registry.all.len() - 1
         });
-        Self { index, lane: Arc::clone(&lanes.all[index]) }
+        Self { index, stats: Arc::clone(&registry.all[index]) }
     }
 }
 
-impl Drop for Tenancy {
+impl Drop for WorkerSlot {
     fn drop(&mut self) {
-        LANES.lock().unwrap().vacant.insert(self.index);
+        REGISTRY.lock().unwrap().vacant.insert(self.index);
     }
 }
 
-/// A copy of every lane.
-pub fn lanes() -> Vec<Lane> {
-    let all = LANES.lock().unwrap().all.clone();
-    all.iter().map(|lane| lane.lock().unwrap().clone()).collect()
+/// A copy of every worker's record.
+pub fn worker_stats() -> Vec<WorkerStats> {
+    let all = REGISTRY.lock().unwrap().all.clone();
+    all.iter().map(|stats| stats.lock().unwrap().clone()).collect()
 }
 
-/// A job's place in the queue. It counts towards the queue's depth for as long as it exists.
-pub struct Ticket {
-    issued: Instant,
+/// Times a job's wait in the queue. It counts towards the queue's depth for as long as it exists.
+pub struct JobTimer {
+    queued_at: Instant,
     connection: u64,
 }
 
-impl Ticket {
-    pub fn issue(connection: u64) -> Self {
+impl JobTimer {
+    /// For a job of the connection with this number, which is about to be submitted.
+    pub fn queued(connection: u64) -> Self {
         COUNTERS.queue_depth.add(1);
-        Self { issued: Instant::now(), connection }
+        Self { queued_at: Instant::now(), connection }
     }
 
     /// Records that this thread runs the job, from now until the result is dropped.
-    pub fn redeem(self) -> Running {
+    pub fn start(self) -> Running {
         let now = Instant::now();
-        trace::record(trace::Phase::Queued, self.connection, self.issued, now);
-        let times = JobTimes { queued: micros(self.issued), started: micros(now), finished: None };
-        OWN_LANE.with(|own| {
-            let mut lane = own.lane.lock().unwrap();
-            lane.jobs += 1;
-            lane.waited_micros += times.started - times.queued;
-            if lane.recent.len() == HISTORY {
-                lane.recent.pop_front();
+        trace::record(trace::Phase::Queued, self.connection, self.queued_at, now);
+        let (queued, started) = (micros(self.queued_at), micros(now));
+        OWN_SLOT.with(|own| {
+            let mut stats = own.stats.lock().unwrap();
+            stats.jobs += 1;
+            stats.waited_micros += started - queued;
+            if stats.recent.len() == HISTORY || own.index >= WORKERS_WITH_HISTORY {
+                stats.recent.pop_front();
             }
-            lane.recent.push_back(times);
+            stats.recent.push_back(JobTimes { queued, started, finished: None });
         });
-        Running(())
+        Running { connection: self.connection }
     }
 }
 
-impl Drop for Ticket {
+impl Drop for JobTimer {
     fn drop(&mut self) {
         COUNTERS.queue_depth.subtract(1);
     }
 }
 
+/// A job that a worker has begun.
 #[must_use = "the job counts as finished as soon as this is dropped"]
-pub struct Running(());
+pub struct Running {
+    /// The number of the connection that it is for.
+    pub connection: u64,
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
-        OWN_LANE.with(|own| {
-            if let Some(job) = own.lane.lock().unwrap().recent.back_mut() {
+        OWN_SLOT.with(|own| {
+            if let Some(job) = own.stats.lock().unwrap().recent.back_mut() {
                 job.finished = Some(micros(Instant::now()));
             }
         });

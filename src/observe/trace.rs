@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::sync::{Mutex, OnceLock};
-use std::time::Instant;
+use std::io::{self, ErrorKind, Write};
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::time::{Duration, Instant};
 use std::{mem, process, thread};
 
 use nix::unistd::gettid;
@@ -13,17 +13,26 @@ use serde_json::json;
 
 /// Later spans are not recorded, so that a forgotten `--trace` cannot fill the memory.
 const MAX_SPANS: usize = 100_000;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// What a thread is doing.
 #[derive(Clone, Copy, Debug)]
 pub enum Phase {
     /// Asking the kernel what has happened, and sleeping until something has.
     Wait,
+    /// Taking a client from the backlog.
     Accept,
+    /// Reading a socket.
     Read,
+    /// A job is waiting for a worker.
     Queued,
+    /// Parsing, and running the handler.
     Handle,
+    /// Holding a database connection.
     Database,
+    /// Writing a socket.
     Write,
+    /// Discarding input after the last reply.
     Linger,
 }
 
@@ -37,14 +46,17 @@ struct Record {
 }
 
 struct Trace {
-    file: File,
+    /// Taken by the first flush.
+    file: Mutex<Option<File>>,
     origin: Instant,
     records: Mutex<Vec<Record>>,
 }
 
 static TRACE: OnceLock<Trace> = OnceLock::new();
 
+/// Turns the trace on.
 pub fn start(file: File) {
+    let file = Mutex::new(Some(file));
     TRACE.get_or_init(|| Trace { file, origin: Instant::now(), records: Mutex::default() });
 }
 
@@ -54,6 +66,7 @@ pub fn span(phase: Phase, connection: u64) -> Span {
     Span { phase, connection, start: TRACE.get().map(|_| Instant::now()) }
 }
 
+/// A phase that is under way.
 #[must_use = "the span ends as soon as this is dropped"]
 pub struct Span {
     phase: Phase,
@@ -72,7 +85,7 @@ impl Drop for Span {
 pub(super) fn record(phase: Phase, connection: u64, start: Instant, end: Instant) {
     let Some(trace) = TRACE.get() else { return };
     let (thread_id, thread_name) = match phase {
-        // A queued job is on no thread, so each connection gets a lane above all real thread ids.
+        // A queued job is on no thread, so each connection gets a row above all real thread ids.
         Phase::Queued => (10_000_000 + connection, "queue".to_owned()),
         _ => (gettid().as_raw() as u64, thread::current().name().unwrap_or("unnamed").to_owned()),
     };
@@ -84,6 +97,9 @@ pub(super) fn record(phase: Phase, connection: u64, start: Instant, end: Instant
 
 pub(super) fn flush() -> io::Result<()> {
     let Some(trace) = TRACE.get() else { return Ok(()) };
+    // Held to the end, so that a second caller does not exit in the middle of the write.
+    let mut unwritten = trace.file.lock().unwrap();
+    let Some(mut file) = unwritten.take() else { return Ok(()) };
     let records = mem::take(&mut *trace.records.lock().unwrap());
     let pid = process::id();
     let threads: BTreeMap<_, _> = records.iter().map(|r| (r.thread_id, &r.thread_name)).collect();
@@ -103,7 +119,8 @@ pub(super) fn flush() -> io::Result<()> {
             "args": { "connection": record.connection },
         })
     });
-    let mut file = BufWriter::new(&trace.file);
-    serde_json::to_writer(&mut file, &names.chain(spans).collect::<Vec<_>>())?;
-    file.flush()
+    let text = serde_json::to_vec(&names.chain(spans).collect::<Vec<_>>())?;
+    let (done, written) = mpsc::channel();
+    super::background("trace", move || _ = done.send(file.write_all(&text)))?;
+    written.recv_timeout(WRITE_TIMEOUT).unwrap_or(Err(ErrorKind::TimedOut.into()))
 }

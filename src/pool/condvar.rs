@@ -7,6 +7,7 @@ use super::worker::{Workers, run_and_survive};
 use super::{Job, Pool, Refused};
 use crate::sync::{Arc, Condvar, Mutex};
 
+/// A fixed number of workers, and a bounded queue that a condition variable watches.
 pub struct CondvarPool<J> {
     queue: Arc<Queue<J>>,
     capacity: usize,

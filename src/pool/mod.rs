@@ -1,14 +1,14 @@
 //! Who runs a job. The pools are siblings with one shape: `diff` any two to see what changed.
 
+mod chained;
 mod condvar;
-mod relay;
 mod semaphore;
 mod spawn;
 mod spin;
 mod worker;
 
+pub use chained::{BatchPool, ChainedWakePool};
 pub use condvar::CondvarPool;
-pub use relay::{BatchPool, RelayPool};
 pub use semaphore::SemaphorePool;
 pub use spawn::ThreadPerJob;
 pub use spin::SpinPool;
@@ -16,6 +16,7 @@ pub use spin::SpinPool;
 // ANCHOR: traits
 /// Work that can move to another thread and run there once.
 pub trait Job: Send + 'static {
+    /// Does the work, on whichever thread the pool has chosen.
     fn run(self);
 }
 
@@ -33,12 +34,6 @@ pub struct Refused<J>(pub J);
 impl<F: FnOnce() + Send + 'static> Job for F {
     fn run(self) {
         self();
-    }
-}
-
-impl<J: Job, P: Pool<J> + ?Sized> Pool<J> for Box<P> {
-    fn submit(&self, job: J) -> Result<(), Refused<J>> {
-        (**self).submit(job)
     }
 }
 

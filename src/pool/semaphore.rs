@@ -8,6 +8,7 @@ use super::{Job, Pool, Refused};
 use crate::sync::{Arc, Mutex, Semaphore};
 
 // ANCHOR: pool
+/// A fixed number of workers, and a bounded queue that a semaphore counts.
 pub struct SemaphorePool<J> {
     queue: Arc<Queue<J>>,
     capacity: usize,

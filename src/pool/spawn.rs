@@ -5,28 +5,21 @@ use super::{Job, Pool, Refused};
 use crate::sync::thread::{self, Builder};
 use crate::sync::{Arc, Mutex};
 
+/// Starts a thread for each job, up to a limit.
 pub struct ThreadPerJob {
-    /// Every running thread holds a clone, so the reference count is a head count.
-    roll_call: Arc<()>,
+    /// Every running thread holds a clone, so the reference count counts them.
+    live_threads: Arc<()>,
     limit: usize,
 }
 
 impl ThreadPerJob {
     /// Runs at most `limit` threads at once.
     pub fn new(limit: usize) -> Self {
-        Self { roll_call: Arc::new(()), limit }
+        Self { live_threads: Arc::new(()), limit }
     }
 
     fn running(&self) -> usize {
-        Arc::strong_count(&self.roll_call) - 1
-    }
-}
-
-impl Default for ThreadPerJob {
-    /// Each thread takes four of the 65,530 memory mappings that Linux usually allows a process,
-    /// and a thread that runs out of them while starting aborts the program.
-    fn default() -> Self {
-        Self::new(12_000)
+        Arc::strong_count(&self.live_threads) - 1
     }
 }
 
@@ -40,10 +33,10 @@ impl<J: Job> Pool<J> for ThreadPerJob {
         // can take it back.
         let slot = Arc::new(Mutex::new(Some(job)));
         let take = |slot: &Mutex<Option<J>>| slot.lock().unwrap().take().expect("taken once");
-        let (its_slot, present) = (Arc::clone(&slot), Arc::clone(&self.roll_call));
+        let (its_slot, counted) = (Arc::clone(&slot), Arc::clone(&self.live_threads));
         let spawned = Builder::new().name("request".to_owned()).spawn(move || {
             run_and_survive(take(&its_slot));
-            drop(present);
+            drop(counted);
         });
         match spawned {
             // Dropping the handle detaches the thread: it frees itself when it ends.
@@ -55,9 +48,9 @@ impl<J: Job> Pool<J> for ThreadPerJob {
 // ANCHOR_END: submit
 
 impl Drop for ThreadPerJob {
-    /// Detached threads cannot be joined, so wait until the last has left the roll call.
+    /// Detached threads cannot be joined, so wait until the last has dropped its clone.
     fn drop(&mut self) {
-        while Arc::get_mut(&mut self.roll_call).is_none() {
+        while Arc::get_mut(&mut self.live_threads).is_none() {
             thread::sleep(std::time::Duration::from_millis(1));
         }
     }

@@ -8,6 +8,7 @@ use super::{Job, Pool, Refused};
 use crate::sync::{Arc, Mutex, spin_loop};
 
 // ANCHOR: pool
+/// A fixed number of workers, and a bounded queue that they poll.
 pub struct SpinPool<J> {
     queue: Arc<Mutex<Queue<J>>>,
     capacity: usize,

@@ -19,7 +19,11 @@ impl Workers {
         work: impl Fn() + Clone + Send + 'static,
     ) -> io::Result<()> {
         for number in 1..=count {
-            self.0.push(Builder::new().name(format!("worker-{number}")).spawn(work.clone())?);
+            let thread = Builder::new().name(format!("worker-{number}")).spawn(work.clone());
+            self.0.push(thread.map_err(|error| {
+                let remedy = "ask for fewer with --workers";
+                io::Error::other(format!("cannot start {count} threads ({remedy}): {error}"))
+            })?);
         }
         Ok(())
     }
@@ -40,7 +44,7 @@ impl Drop for Workers {
 // ANCHOR: survive
 /// Runs a job. If it panics the job is lost, but the worker is not.
 pub fn run_and_survive(job: impl Job) {
-    // The panic has been printed already, and nothing looks at the job again.
+    // The panic has been reported already, and nothing looks at the job again.
     let _ = panic::catch_unwind(AssertUnwindSafe(|| job.run()));
 }
 // ANCHOR_END: survive

@@ -10,16 +10,13 @@ use crate::db::DbPool;
 use crate::http::{Body, Response, Status};
 use crate::observe::{COUNTERS, jobs, micros};
 
-/// Workers whose recent jobs are listed. A thread per request can have thousands.
-const LANES_WITH_HISTORY: usize = 32;
-
 /// The answer to `/demo/stats`.
 pub fn report(about: About, database: Option<&DbPool>) -> Response {
-    let (count, lanes) = (&COUNTERS, jobs::lanes());
-    let recent = |lane: &jobs::Lane| -> Value {
-        lane.recent.iter().map(|job| json!([job.queued, job.started, job.finished])).collect()
+    let (count, workers) = (&COUNTERS, jobs::worker_stats());
+    let recent = |worker: &jobs::WorkerStats| -> Value {
+        worker.recent.iter().map(|job| json!([job.queued, job.started, job.finished])).collect()
     };
-    let latest_jobs = lanes.iter().filter_map(|lane| lane.recent.back());
+    let latest_jobs = workers.iter().filter_map(|worker| worker.recent.back());
     let stats = json!({
         "server": about.name,
         "connections": {
@@ -31,17 +28,18 @@ pub fn report(about: About, database: Option<&DbPool>) -> Response {
         "refusals": count.refusals.get(),
         "panics": count.panics.get(),
         "log_lines_dropped": count.log_lines_dropped.get(),
+        "messages_dropped": count.messages_dropped.get(),
         "context_switches": getrusage(UsageWho::RUSAGE_SELF).ok()
             .map(|usage| usage.voluntary_context_switches() + usage.involuntary_context_switches()),
         "queue": {
             "depth": count.queue_depth.get(),
-            "jobs": lanes.iter().map(|lane| lane.jobs).sum::<u64>(),
-            "wait_us": lanes.iter().map(|lane| lane.waited_micros).sum::<u64>(),
+            "jobs": workers.iter().map(|worker| worker.jobs).sum::<u64>(),
+            "wait_us": workers.iter().map(|worker| worker.waited_micros).sum::<u64>(),
         },
         "workers": {
             "threads_used": count.worker_threads.get(),
             "busy": latest_jobs.filter(|job| job.finished.is_none()).count(),
-            "jobs": lanes.iter().map(|lane| lane.jobs).collect::<Value>(),
+            "jobs": workers.iter().map(|worker| worker.jobs).collect::<Value>(),
         },
         "database": database.map(|database| json!({
             "size": database.size(),
@@ -55,7 +53,7 @@ pub fn report(about: About, database: Option<&DbPool>) -> Response {
         // For each worker, its latest jobs as [queued, started, finished].
         "history": {
             "now": micros(Instant::now()),
-            "workers": lanes.iter().take(LANES_WITH_HISTORY).map(recent).collect::<Value>(),
+            "workers": workers.iter().take(jobs::WORKERS_WITH_HISTORY).map(recent).collect::<Value>(),
         },
     });
     Response::new(Status::Ok)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::sync::{Condvar, Mutex};
 
 // ANCHOR: semaphore
+/// Counts permits. Taking one sleeps while there are none.
 pub struct Semaphore {
     state: Mutex<State>,
     posted: Condvar,
@@ -18,6 +19,7 @@ struct State {
 // ANCHOR_END: semaphore
 
 impl Semaphore {
+    /// A semaphore that starts with `permits`.
     pub fn new(permits: usize) -> Self {
         Self { state: Mutex::new(State { permits, sleepers: 0 }), posted: Condvar::new() }
     }
@@ -29,7 +31,7 @@ impl Semaphore {
         // A loop, because another thread may take the permit before this one is running again.
         while state.permits == 0 {
             state.sleepers += 1;
-            state = self.posted.wait(state).unwrap();
+            state = self.posted.wait(state).unwrap(); // futex, FUTEX_WAIT
             state.sleepers -= 1;
         }
         state.permits -= 1;
@@ -37,14 +39,14 @@ impl Semaphore {
     // ANCHOR_END: wait
 
     // ANCHOR: wait_for
-    /// Like [`wait`](Self::wait), but gives up after `patience`. Says whether it took a permit.
+    /// Like [`wait`](Self::wait), but gives up after `timeout`. Says whether it took a permit.
     #[must_use]
-    pub fn wait_for(&self, patience: Duration) -> bool {
+    pub fn wait_for(&self, timeout: Duration) -> bool {
         let mut state = self.state.lock().unwrap();
         if state.permits == 0 {
             state.sleepers += 1;
             let none_left = |state: &mut State| state.permits == 0;
-            (state, _) = self.posted.wait_timeout_while(state, patience, none_left).unwrap();
+            (state, _) = self.posted.wait_timeout_while(state, timeout, none_left).unwrap();
             state.sleepers -= 1;
         }
         let took_one = state.permits > 0;
@@ -64,7 +66,7 @@ impl Semaphore {
         // Unlock first, or the sleeper would wake only to wait for this lock.
         drop(state);
         if anyone_asleep {
-            self.posted.notify_one();
+            self.posted.notify_one(); // futex, FUTEX_WAKE
         }
     }
     // ANCHOR_END: post

@@ -14,7 +14,8 @@ mod sync;
 use std::time::Duration;
 
 use pool::{
-    BatchPool, CondvarPool, Job, Pool, Refused, RelayPool, SemaphorePool, SpinPool, ThreadPerJob,
+    BatchPool, ChainedWakePool, CondvarPool, Job, Pool, Refused, SemaphorePool, SpinPool,
+    ThreadPerJob,
 };
 use shuttle::scheduler::RandomScheduler;
 use shuttle::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -76,7 +77,7 @@ fn a_connection_has_one_borrower_and_always_comes_back() {
 type Task = Box<dyn FnOnce() + Send>;
 
 /// So that one set of tests serves the relay pool too.
-impl Pool<Task> for RelayPool<Task> {
+impl Pool<Task> for ChainedWakePool<Task> {
     fn submit(&self, job: Task) -> Result<(), Refused<Task>> {
         let mut batch = vec![job];
         self.submit_all(&mut batch);
@@ -149,13 +150,13 @@ pool_tests! {
     spin: SpinPool::new, waiting 2;
     semaphore: SemaphorePool::new, waiting 2;
     condvar: CondvarPool::new, waiting 2;
-    relay: RelayPool::new, waiting 2;
+    relay: ChainedWakePool::new, waiting 2;
 }
 
 #[test]
 fn one_batch_reaches_every_worker() {
     explore(|| {
-        let pool = RelayPool::<Task>::new(3, 3).unwrap();
+        let pool = ChainedWakePool::<Task>::new(3, 3).unwrap();
         let barrier = Arc::new(Barrier::new(4));
         let meet = |barrier: Arc<Barrier>| Box::new(move || _ = barrier.wait()) as Task;
         pool.submit_all(&mut [(); 3].map(|()| meet(Arc::clone(&barrier))).into());

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use stepwise::cli;
+use stepwise::{cli, startup};
 use stepwise::engine::reactor;
 use stepwise::pool::{Job, Pool, Refused};
 use stepwise::site::About;
@@ -33,15 +33,18 @@ struct Flags {
     #[command(flatten)]
     pool: cli::PoolFlags,
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
 }
 
 pub fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?;
+        let site = startup::site(&flags.site, ABOUT)?;
         let pool = ThreadPool::new(flags.pool.workers, flags.pool.queue, run);
-        Ok(reactor::run(server, flags.site.build(ABOUT)?, pool)?)
+        reactor::run(server, flags.epoll.trigger, site, pool)
     })
 }

@@ -10,10 +10,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{mem, thread};
 
-use stepwise::cli;
+use stepwise::cli::{self, Wake};
 use stepwise::db::{DbPool, Slot, SlotGuard, SlotPool};
 use stepwise::engine::proactor;
+use stepwise::pool::{CondvarPool, SemaphorePool};
 use stepwise::site::About;
+use stepwise::startup;
 use stepwise::sync::Exhausted;
 
 use super::answer::ConnectionPool;
@@ -100,21 +102,36 @@ struct Flags {
     #[command(flatten)]
     database: cli::DatabaseFlags,
     #[command(flatten)]
-    workers: cli::SleepingPoolFlags,
+    pool: cli::PoolFlags,
+    /// What idle workers sleep on
+    #[arg(long, value_enum, default_value = "semaphore")]
+    wake: Wake,
     #[command(flatten)]
-    server: cli::EpollFlags,
+    server: cli::ServerFlags,
+    #[command(flatten)]
+    epoll: cli::TriggerFlags,
     #[command(flatten)]
     site: cli::SiteFlags,
 }
 
 pub fn main() -> ExitCode {
-    cli::run(|flags: Flags| {
-        let server = flags.server.start()?;
+    startup::run(|flags: Flags| {
+        let server = startup::server(&flags.server)?;
+        let site = startup::site(&flags.site, ABOUT)?;
         let database = DbPool::on(&flags.database.url, flags.database.pool_size, |slots| Adapter {
             pool: Arc::new(ConnectionPool::new(slots)),
             idle_helpers: Mutex::default(),
         })?;
-        let site = flags.site.build(ABOUT)?.with_database(database)?;
-        Ok(proactor::run(server, site, flags.workers.start()?)?)
+        let site = site.with_database(database)?;
+        let trigger = flags.epoll.trigger;
+        let cli::PoolFlags { workers, queue } = flags.pool;
+        match flags.wake {
+            Wake::Semaphore => {
+                proactor::run(server, trigger, site, SemaphorePool::new(workers, queue)?)
+            }
+            Wake::Condvar => {
+                proactor::run(server, trigger, site, CondvarPool::new(workers, queue)?)
+            }
+        }
     })
 }

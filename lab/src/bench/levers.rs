@@ -56,8 +56,8 @@ pub const LEVERS: [Lever; 6] = [
     Lever {
         name: "no batched hand-off",
         file: "src/engine/per_core.rs",
-        with: "connection.number(), work);",
-        without: "connection.number(), work); self.offload.submit();",
+        with: "&*self.handler, now);",
+        without: "&*self.handler, now); self.offload.submit();",
     },
 ];
 

@@ -1,52 +1,66 @@
 //! One thread and epoll. The kernel remembers the sockets and returns only the ready ones, so
 //! a turn costs the same however many are idle.
 
-use std::io;
 use std::time::Instant;
 
-use super::ready::{arrivals, serve};
-use crate::http::Handler;
-use crate::net::{
-    Event, Events, Interest, Listener, Poller, TICK, Table, Token, Trigger, announce,
-};
+use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
+
+use super::ready::serve;
+use crate::engine::MAX_EVENTS;
+use crate::http::{Handler, Need};
+use crate::net::{Acceptor, Connection, LISTENER, Listener, Table, Token, announce};
 
 // ANCHOR: run
-pub fn run(listener: Listener, handler: impl Handler) -> io::Result<()> {
-    let poller = Poller::new(Trigger::Level)?;
-    poller.watch(&listener, false, Interest::Read, Event::Arrivals)?;
-    let (mut table, mut events) = (Table::default(), Events::default());
+/// Serves until the process is ended.
+pub fn run(listener: Listener, handler: impl Handler) -> anyhow::Result<()> {
+    let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+    let on_connect = EpollEvent::new(EpollFlags::EPOLLIN, LISTENER);
+    epoll.add(&listener, on_connect)?;
     announce(listener.address());
+
+    let (mut acceptor, mut table) = (Acceptor::new(listener), Table::default());
+    let mut events = [EpollEvent::empty(); MAX_EVENTS];
     loop {
-        for event in poller.wait(&mut events, Some(TICK))? {
-            if let Event::Ready(token) = event {
-                let Some(connection) = table.get(token) else { continue };
-                serve(connection, &handler);
-                watch_or_close(token, &mut table, &poller);
-            } else {
-                for connection in arrivals(&listener) {
-                    let token = table.reserve();
-                    table.put(token, connection);
-                    watch_or_close(token, &mut table, &poller);
+        let ready = match epoll.wait(&mut events, acceptor.timeout(table.is_empty())) {
+            Err(Errno::EINTR) => 0, // Ctrl-Z or a debugger, and no failure
+            other => other?,
+        };
+        for event in &events[..ready] {
+            match event.data() {
+                LISTENER => {
+                    acceptor.accept_all().into_iter().for_each(|new| add(new, &epoll, &mut table))
                 }
+                token => advance(token.into(), &epoll, &mut table, &handler),
             }
         }
-        table.expire(Instant::now());
+        table.remove_expired(Instant::now());
+        acceptor.update(&epoll, on_connect)?;
+    }
+}
+// ANCHOR_END: run
+
+fn add(connection: Connection, epoll: &Epoll, table: &mut Table) {
+    let token = table.reserve();
+    match epoll.add(&connection.socket, EpollEvent::new(EpollFlags::EPOLLIN, token.into())) {
+        Ok(()) => table.put(token, connection),
+        Err(_) => table.release(token),
     }
 }
 
-/// The kernel needs telling only when a connection changes between reading and writing.
-fn watch_or_close(token: Token, table: &mut Table, poller: &Poller) {
+fn advance(token: Token, epoll: &Epoll, table: &mut Table, handler: &dyn Handler) {
     let Some(connection) = table.get(token) else { return };
-    let Some(interest) = Interest::of(connection.need()) else {
-        return drop(table.release(token));
-    };
-    let before = connection.awaiting.replace(interest);
-    if before != Some(interest) {
-        let told = poller.watch(&*connection, before.is_some(), interest, Event::Ready(token));
-        if told.is_err() {
-            return drop(table.release(token));
+    let interest_before = connection.interest();
+    serve(connection, handler);
+    if connection.need() == Need::Close {
+        return table.release(token);
+    }
+    // The kernel needs telling only when a connection changes between reading and writing.
+    if connection.interest() != interest_before {
+        let mut event = EpollEvent::new(connection.interest(), token.into());
+        if epoll.modify(&connection.socket, &mut event).is_err() {
+            return table.release(token);
         }
     }
-    table.set_alarm(token);
+    table.schedule_alarm(token);
 }
-// ANCHOR_END: run

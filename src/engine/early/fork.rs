@@ -8,14 +8,16 @@ use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
 
-use super::blocking::{next_client, serve, turn_away};
+use super::blocking::{next_client, refuse, serve};
 use crate::http::Handler;
 use crate::net::{Listener, announce};
+use crate::observe;
 
 // ANCHOR: run
-pub fn run(listener: Listener, handler: impl Handler) -> io::Result<()> {
+/// Serves until the process is ended.
+pub fn run(listener: Listener, handler: impl Handler) -> anyhow::Result<()> {
     let forker = SingleThreaded::check()?;
-    let listener = listener.into_blocking()?;
+    listener.set_blocking()?;
     announce(listener.address());
     loop {
         let connection = next_client(&listener);
@@ -30,9 +32,10 @@ pub fn run(listener: Listener, handler: impl Handler) -> io::Result<()> {
                 drop(listener);
                 set_pdeathsig(Signal::SIGTERM)?;
                 serve(connection, &handler);
+                observe::flush();
                 process::exit(0);
             }
-            Err(_) => turn_away(connection),
+            Err(_) => refuse(connection),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Step 0: seven servers from before the event loop met the thread pool.
 //!
-//! Four use blocking sockets and differ in who waits for each client. Three use one thread and
+//! Four use blocking sockets and differ in who waits for each client: `thread` and `pool` are
+//! one engine with two pools. Three use one thread and
 //! non-blocking sockets, and differ in how they ask the kernel which sockets are ready.
 
 mod blocking;
@@ -11,4 +12,3 @@ pub mod poll;
 pub mod pool;
 mod ready;
 pub mod select;
-pub mod thread;

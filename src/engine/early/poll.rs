@@ -2,46 +2,45 @@
 //! still hands the kernel every socket.
 
 use std::os::fd::AsFd;
-use std::time::Instant;
-use std::{io, iter};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
-use super::ready::{arrivals, is_finished, serve};
+use super::ready::{close_finished, serve};
 use crate::http::Handler;
-use crate::net::{Connection, Interest, Listener, TICK, announce};
+use crate::net::{Acceptor, Connection, Listener, announce};
 
 // ANCHOR: run
-pub fn run(listener: Listener, handler: impl Handler) -> io::Result<()> {
-    let mut connections: Vec<Connection> = Vec::new();
+/// Serves until the process is ended.
+pub fn run(listener: Listener, handler: impl Handler) -> anyhow::Result<()> {
     announce(listener.address());
+    let (mut acceptor, mut connections) = (Acceptor::new(listener), Vec::new());
     loop {
-        let asked = Instant::now();
-        let door = PollFd::new(listener.as_fd(), PollFlags::POLLIN);
-        let mut list: Vec<PollFd> = iter::once(door).chain(connections.iter().map(entry)).collect();
-        match poll(&mut list, TICK.as_millis() as u16) {
+        let timeout = acceptor.timeout(connections.is_empty());
+        let mut list: Vec<PollFd> = connections.iter().map(entry).collect();
+        if let Some(listener) = acceptor.listener_unless_paused() {
+            list.push(PollFd::new(listener.as_fd(), PollFlags::POLLIN));
+        }
+        match poll(&mut list, timeout) {
             Err(Errno::EINTR) => continue,
             other => other?,
         };
         // The kernel walked the whole list, and now so must we.
         let ready: Vec<bool> = list.iter().map(|entry| entry.any() != Some(false)).collect();
+        let has_new_clients = ready.get(connections.len()) == Some(&true);
 
-        for (connection, _) in connections.iter_mut().zip(&ready[1..]).filter(|(_, ready)| **ready)
-        {
+        for (connection, _) in connections.iter_mut().zip(ready).filter(|(_, ready)| *ready) {
             serve(connection, &handler);
         }
-        connections.retain(|connection| !is_finished(connection, asked));
-        if ready[0] {
-            connections.extend(arrivals(&listener));
+        close_finished(&mut connections);
+        if has_new_clients {
+            connections.extend(acceptor.accept_all());
         }
     }
 }
 
 fn entry(connection: &Connection) -> PollFd<'_> {
-    match Interest::of(connection.need()) {
-        Some(Interest::Write) => PollFd::new(connection.as_fd(), PollFlags::POLLOUT),
-        _ => PollFd::new(connection.as_fd(), PollFlags::POLLIN),
-    }
+    let flags = if connection.wants_to_read() { PollFlags::POLLIN } else { PollFlags::POLLOUT };
+    PollFd::new(connection.socket.as_fd(), flags)
 }
 // ANCHOR_END: run

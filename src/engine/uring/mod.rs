@@ -5,46 +5,59 @@
 //! A connection has at most one operation with the kernel. That keeps its replies in order, and
 //! keeps us from reading a client that does not read us.
 
+mod accept;
 #[allow(unsafe_code)]
 mod buffers;
-mod door;
 #[allow(unsafe_code)]
 mod ring;
 
 use std::collections::VecDeque;
 use std::io;
+use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::anyhow;
 use bytes::Bytes;
-use nix::libc::{EINVAL, ENOBUFS, ENOMEM, ENOSYS, EPERM};
+use nix::libc::{EACCES, EINVAL, ENOBUFS, ENOMEM, ENOSYS, EPERM};
 
 use super::offload::Offload;
-use super::{Errand, loops};
-use crate::http::{Handler, Need, Output};
-use crate::net::{Connection, Event, Interest, Server, TICK, Table, Token};
+use super::{OffloadJob, loops};
+use crate::http::{Budget, Handler, Need, Output};
+use crate::memory;
+use crate::net::{Acceptor, Connection, STOP, Server, Table, Token, WORK_DONE};
 use crate::pool::BatchPool;
-use door::Door;
+use accept::MultishotAccept;
 use ring::{Completion, Ring};
+
+/// What the pieces of files on their way to clients may add up to, over all the loops.
+const FILE_CHUNK_BUDGET: usize = 64 * 1024 * 1024;
 
 /// Serves on `count` loops until a signal has arrived and the last client has gone.
 pub fn run(
-    server: Server,
+    Server { listener, stop }: Server,
     handler: impl Handler,
-    pool: impl BatchPool<Errand>,
+    pool: impl BatchPool<OffloadJob>,
     count: usize,
 ) -> anyhow::Result<()> {
-    let Server { listener, stop, .. } = server;
     let (handler, pool) = (Arc::new(handler), Arc::new(pool));
+    let file_chunks = Budget::new(FILE_CHUNK_BUDGET, memory::release_freed);
     let open = move |listener| {
-        let (mut ring, offload) = (Ring::new().map_err(explain)?, Offload::new(pool.clone())?);
-        ring.watch(&stop, Event::Stop)?;
-        ring.watch(&offload, Event::Mail)?;
-        let (door, handler, table) = (Door::new(listener), handler.clone(), Table::default());
-        Ok(Loop { ring, door, table, offload, handler, due: Vec::new(), starved: VecDeque::new() })
+        let mut ring = Ring::new(Arc::clone(&file_chunks)).map_err(explain)?;
+        let offload = Offload::new(pool.clone())?;
+        ring.watch(&stop, STOP)?;
+        ring.watch(&offload, WORK_DONE)?;
+        Ok(EventLoop {
+            ring,
+            accept: MultishotAccept::new(Acceptor::new(listener)),
+            table: Table::default(),
+            offload,
+            handler: handler.clone(),
+            due: Vec::new(),
+            starved: VecDeque::new(),
+        })
     };
-    loops::run(listener, count, open, Loop::serve)
+    loops::run(listener, count, open, EventLoop::serve)
 }
 
 fn explain(error: io::Error) -> anyhow::Error {
@@ -53,6 +66,7 @@ fn explain(error: io::Error) -> anyhow::Error {
             "It is forbidden here: in Docker add --security-opt seccomp=unconfined, \
              elsewhere set the sysctl kernel.io_uring_disabled to 0"
         }
+        Some(EACCES) => "A security module such as SELinux or AppArmor forbids it: see its log",
         Some(ENOSYS | EINVAL) => "It needs Linux 6.1 or newer, built with io_uring",
         Some(ENOMEM) => "Raise the limit on locked memory (ulimit -l), or ask for fewer --loops",
         _ => "Ask for fewer --loops",
@@ -60,10 +74,11 @@ fn explain(error: io::Error) -> anyhow::Error {
     anyhow!("cannot use io_uring: {error}. {remedy}. step6 serves the same without it.")
 }
 
-struct Loop {
+struct EventLoop {
     ring: Ring,
-    door: Door,
-    table: Table,
+    accept: MultishotAccept,
+    /// With each connection, whether the kernel has an operation of its.
+    table: Table<bool>,
     offload: Offload,
     handler: Arc<dyn Handler>,
     /// The connections to advance in this turn.
@@ -72,64 +87,61 @@ struct Loop {
     starved: VecDeque<Token>,
 }
 
-impl Loop {
+impl EventLoop {
     // ANCHOR: serve
     fn serve(mut self) -> io::Result<()> {
         loop {
             let now = Instant::now();
-            self.door
-                .tend(&mut self.ring, now)?
-                .into_iter()
-                .for_each(|connection| self.admit(connection));
+            self.accept.update(&mut self.ring)?.into_iter().for_each(|last| self.add(last));
             // Any more than there are buffers would only starve again.
             self.due.extend(self.starved.drain(..self.starved.len().min(buffers::COUNT)));
             while let Some(token) = self.due.pop() {
                 self.advance(token, now)?;
             }
             self.offload.submit();
-            self.expire(now)?;
-            if !self.door.is_open() && self.table.is_empty() {
+            self.offload.flag_hang_ups(&mut self.table, now);
+            self.close_expired(now)?;
+            if !self.accept.acceptor.is_open() && self.table.is_empty() {
                 return Ok(());
             }
-            self.ring.wait((!self.table.is_empty() || self.door.is_resting()).then_some(TICK))?;
+            self.ring.wait(self.accept.acceptor.time_limit(self.table.is_empty()))?;
             while self.complete_one()? {}
         }
     }
     // ANCHOR_END: serve
 
-    fn admit(&mut self, connection: Connection) {
-        let token = self.table.reserve();
-        self.table.put(token, connection);
-        self.due.push(token);
+    fn add(&mut self, connection: Connection) {
+        self.due.push(self.table.insert(connection));
     }
 
     // ANCHOR: advance
     /// Answers what can be answered, and orders the connection's next operation.
     fn advance(&mut self, token: Token, now: Instant) -> io::Result<()> {
-        let Some(connection) = self.table.get(token).filter(|it| it.awaiting.is_none()) else {
+        let Some((connection, in_flight @ false)) = self.table.get_with_state(token) else {
             return Ok(());
         };
-        if let Some(work) = connection.answer_quickly(&*self.handler, now) {
-            self.offload.add(token, connection.number(), work);
-        }
-        connection.shut_if_finished();
-        connection.awaiting = Interest::of(connection.need());
-        match connection.need() {
-            Need::Read | Need::Linger => self.ring.receive(token, &*connection)?,
+        self.offload.answer(token, connection, &*self.handler, now);
+        connection.shut_down_if_finished();
+        let Connection { socket, conversation } = connection;
+        match conversation.need() {
+            Need::Read | Need::Linger => {
+                self.ring.receive(token, socket)?;
+                *in_flight = true;
+            }
             Need::Write => {
-                let more_follows = connection.conversation.more_follows();
-                match connection.conversation.output().expect("the conversation needs a write") {
+                let more_follows = conversation.more_follows();
+                match conversation.output().expect("the conversation needs a write") {
                     Output::File(part) => self.ring.read_file(token, part)?,
                     Output::Bytes(bytes) => {
-                        let bytes = bytes.clone();
-                        self.ring.send(token, &*connection, bytes, more_follows)?;
+                        self.ring.send(token, socket, bytes.clone(), more_follows)?;
                     }
                 }
+                *in_flight = true;
             }
             Need::Answer | Need::Resume => {}
-            Need::Close => drop(self.table.release(token)),
+            Need::Close => self.table.release(token),
         }
-        self.table.set_alarm(token);
+        self.table.schedule_alarm(token);
         Ok(())
     }
     // ANCHOR_END: advance
@@ -141,8 +153,8 @@ impl Loop {
         let now = Instant::now();
         // The connection may have expired since. Then its token finds nothing.
         let mut finish = |token, update: &dyn Fn(&mut Connection)| {
-            if let Some(connection) = self.table.get(token) {
-                connection.awaiting = None;
+            if let Some((connection, in_flight)) = self.table.get_with_state(token) {
+                *in_flight = false;
                 update(connection);
             }
             token
@@ -167,14 +179,11 @@ impl Loop {
                 self.due.push(finish(token, &|it| it.conversation.abort()));
             }
             Completion::Accepted { client, is_last } => {
-                self.door
-                    .accepted(client, is_last)
-                    .into_iter()
-                    .for_each(|connection| self.admit(connection));
+                self.accept.completed(client, is_last).into_iter().for_each(|new| self.add(new));
             }
-            Completion::Readable(Event::Mail) => self.collect_results()?,
-            // The signal to stop, which shortens the deadlines. The door sees to the rest.
-            Completion::Readable(_) => self.table.set_all_alarms(),
+            Completion::Readable(WORK_DONE) => self.collect_results()?,
+            // The signal to stop, which shortens the deadlines. `accept` sees to the rest.
+            Completion::Readable(_) => self.table.schedule_all_alarms(),
             Completion::Cancelled => {}
         }
         Ok(true)
@@ -184,24 +193,24 @@ impl Loop {
     fn send_chunk(&mut self, token: Token, chunk: Bytes) -> io::Result<()> {
         self.table
             .get(token)
-            .map_or(Ok(()), |connection| self.ring.send(token, &*connection, chunk, false))
+            .map_or(Ok(()), |connection| self.ring.send(token, &connection.socket, chunk, false))
     }
 
     fn collect_results(&mut self) -> io::Result<()> {
         self.offload.deliver(&mut self.table, |token| self.due.push(token));
-        self.ring.watch(&self.offload, Event::Mail)
+        self.ring.watch(&self.offload, WORK_DONE)
     }
 
     // ANCHOR: expire
-    fn expire(&mut self, now: Instant) -> io::Result<()> {
-        let expired = self.table.expire(now);
+    fn close_expired(&mut self, now: Instant) -> io::Result<()> {
+        let expired = self.table.remove_expired(now);
         if !expired.is_empty() {
             self.ring.submit()?;
         }
         // Closing cancels nothing, and the operation would keep the socket open. Shutting the
         // socket makes the operation complete.
         for connection in expired {
-            let _ = connection.stream().shutdown(std::net::Shutdown::Both);
+            let _ = connection.socket.stream.shutdown(Shutdown::Both);
         }
         Ok(())
     }

@@ -1,31 +1,32 @@
-//! A safe face for io_uring.
+//! A safe interface to io_uring.
 //!
 //! The kernel uses an operation's memory until the operation completes, and closing the socket
 //! does not stop it. So the ring, not the connection, owns that memory in the meantime.
 
 use std::fs::File;
-use std::io;
 use std::mem::ManuallyDrop;
 use std::net::TcpStream;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, thread};
 
 use bytes::Bytes;
 use io_uring::types::{Fd, SubmitArgs, Timespec};
-use io_uring::{IoUring, cqueue, opcode, squeue};
+use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use nix::libc::{self, MSG_MORE, MSG_NOSIGNAL, POLLIN};
 use slab::Slab;
 
 use super::buffers::{self, Buffers};
-use crate::http::FileRange;
-use crate::net::{Event, Token};
+use crate::http::limits::UNBUDGETED;
+use crate::http::{Budget, FileRange, Share};
+use crate::net::Token;
 use crate::observe::trace::{self, Phase};
 
 /// Small enough that dozens of rings fit in the 8 MiB that a user may lock.
 const SUBMISSION_SLOTS: u32 = 512;
 const COMPLETION_SLOTS: u32 = 2048;
-const FILE_CHUNK: u64 = 64 * 1024;
+const FILE_CHUNK: usize = 64 * 1024;
 /// IORING_RECVSEND_POLL_FIRST: wait for bytes before trying to read, as there are rarely any yet.
 const POLL_FIRST: u16 = 1;
 
@@ -34,10 +35,10 @@ const POLL_FIRST: u16 = 1;
 enum Operation {
     Accept,
     Cancel,
-    Watch(Event),
+    Watch(u64),
     Receive(Token),
     Send { token: Token, _bytes: Bytes },
-    ReadFile { token: Token, buffer: Vec<u8>, _file: Arc<File> },
+    ReadFile { token: Token, chunk: FileChunk, _file: Arc<File> },
 }
 
 /// What the kernel has done. With epoll, each of these would be only permission to try.
@@ -48,18 +49,32 @@ pub enum Completion<'ring> {
         is_last: bool,
     },
     Cancelled,
-    Readable(Event),
+    Readable(u64),
     Received(Token, io::Result<&'ring [u8]>),
     Sent(Token, io::Result<usize>),
     FileRead(Token, io::Result<Bytes>),
 }
 // ANCHOR_END: operation
 
+/// A piece of a file. It stays in memory until the client takes it, so it counts against a budget.
+struct FileChunk {
+    bytes: Vec<u8>,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for FileChunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
 pub struct Ring {
     uring: IoUring,
+    wait_flags: EnterFlags,
     buffers: Buffers,
+    file_chunks: Arc<Budget>,
     /// The buffer behind the latest `Received`. It is lent again once that borrow has ended.
-    on_show: Option<u16>,
+    borrowed_buffer: Option<u16>,
     /// An operation's key is its `user_data`. Those still here when the ring is dropped are
     /// leaked, because the kernel may not have let go of them.
     operations: ManuallyDrop<Slab<Operation>>,
@@ -68,7 +83,7 @@ pub struct Ring {
 impl Ring {
     // ANCHOR: new
     /// Only the thread that calls this may use the ring.
-    pub fn new() -> io::Result<Self> {
+    pub fn new(file_chunks: Arc<Budget>) -> io::Result<Self> {
         let uring = IoUring::builder()
             // The kernel finishes operations when we ask for completions, all in one go,
             // and does not interrupt this thread for each.
@@ -77,10 +92,15 @@ impl Ring {
             .setup_submit_all()
             .setup_cqsize(COMPLETION_SLOTS)
             .build(SUBMISSION_SLOTS)?;
+        // Without this, which came with Linux 6.15, `top` counts an idle ring as I/O wait.
+        let mut wait_flags = EnterFlags::empty();
+        wait_flags.set(EnterFlags::NO_IOWAIT, uring.params().is_feature_no_iowait());
         Ok(Self {
             buffers: Buffers::register(&uring)?,
+            wait_flags,
+            file_chunks,
             uring,
-            on_show: None,
+            borrowed_buffer: None,
             operations: ManuallyDrop::default(),
         })
     }
@@ -98,9 +118,9 @@ impl Ring {
         self.push(opcode::AsyncCancel::new(key).build(), Operation::Cancel).map(drop)
     }
 
-    /// Reports `event` once, when `source` is readable.
-    pub fn watch(&mut self, source: impl AsFd, event: Event) -> io::Result<()> {
-        self.push(opcode::PollAdd::new(fd(source), POLLIN as u32).build(), Operation::Watch(event))
+    /// Reports `data` once, when `source` is readable.
+    pub fn watch(&mut self, source: impl AsFd, data: u64) -> io::Result<()> {
+        self.push(opcode::PollAdd::new(fd(source), POLLIN as u32).build(), Operation::Watch(data))
             .map(drop)
     }
 
@@ -128,20 +148,24 @@ impl Ring {
 
     /// Reads the start of `part`. There is no sendfile here, so a file passes through our memory.
     pub fn read_file(&mut self, token: Token, part: &FileRange) -> io::Result<()> {
-        let length = (part.range.end - part.range.start).min(FILE_CHUNK);
-        let mut buffer = Vec::with_capacity(length as usize);
-        let entry = opcode::Read::new(fd(&part.file), buffer.as_mut_ptr(), length as u32)
+        let mut length = (part.range.end - part.range.start).min(FILE_CHUNK as u64) as usize;
+        let mut share = Share::empty(&self.file_chunks);
+        if !share.grow_to(length) {
+            length = length.min(UNBUDGETED);
+        }
+        let mut chunk = FileChunk { bytes: Vec::with_capacity(length), _share: share };
+        let entry = opcode::Read::new(fd(&part.file), chunk.bytes.as_mut_ptr(), length as u32)
             .offset(part.range.start);
         self.push(
             entry.build(),
-            Operation::ReadFile { token, buffer, _file: Arc::clone(&part.file) },
+            Operation::ReadFile { token, chunk, _file: Arc::clone(&part.file) },
         )
         .map(drop)
     }
 
     /// Queues an entry in memory that the kernel shares. That takes no system call.
     fn push(&mut self, entry: squeue::Entry, operation: Operation) -> io::Result<u64> {
-        while self.uring.submission().is_full() {
+        if self.uring.submission().is_full() {
             self.submit()?;
         }
         let key = self.operations.insert(operation) as u64;
@@ -152,11 +176,14 @@ impl Ring {
     }
     // ANCHOR_END: submit
 
-    /// Hands over what is queued. An entry names its socket by number, so do this before
+    /// Hands over all that is queued. An entry names its socket by number, so do this before
     /// closing a socket that may have one queued.
     pub fn submit(&mut self) -> io::Result<()> {
         let _span = trace::span(Phase::Wait, 0);
-        ignore_interruptions(self.uring.submit())
+        while !self.uring.submission().is_empty() {
+            ignore_passing_errors(self.uring.submit())?;
+        }
+        Ok(())
     }
 
     // ANCHOR: wait
@@ -168,12 +195,13 @@ impl Ring {
         let arguments = timeout
             .as_ref()
             .map_or(SubmitArgs::new(), |timeout| SubmitArgs::new().timespec(timeout));
-        ignore_interruptions(self.uring.submitter().submit_with_args(1, &arguments))
+        let submitter = self.uring.submitter();
+        ignore_passing_errors(submitter.submit_with_args_and_flags(1, &arguments, self.wait_flags))
     }
     // ANCHOR_END: wait
 
     pub fn next_completion(&mut self) -> Option<Completion<'_>> {
-        if let Some(id) = self.on_show.take() {
+        if let Some(id) = self.borrowed_buffer.take() {
             // SAFETY: a completion returned it to us, and `take` makes this happen once.
             unsafe { self.buffers.lend(id) };
         }
@@ -195,10 +223,10 @@ impl Ring {
                 Completion::Accepted { client, is_last }
             }
             Operation::Cancel => Completion::Cancelled,
-            Operation::Watch(event) => Completion::Readable(event),
+            Operation::Watch(data) => Completion::Readable(data),
             Operation::Receive(token) => {
-                self.on_show = cqueue::buffer_select(entry.flags());
-                let filled = |length| match self.on_show {
+                self.borrowed_buffer = cqueue::buffer_select(entry.flags());
+                let filled = |length| match self.borrowed_buffer {
                     // SAFETY: this very completion names the buffer and the length.
                     Some(id) => unsafe { self.buffers.filled(id, length) },
                     None => &[],
@@ -206,12 +234,12 @@ impl Ring {
                 Completion::Received(token, result.map(filled))
             }
             Operation::Send { token, .. } => Completion::Sent(token, result),
-            Operation::ReadFile { token, mut buffer, .. } => Completion::FileRead(
+            Operation::ReadFile { token, mut chunk, .. } => Completion::FileRead(
                 token,
                 result.map(|length| {
                     // SAFETY: the kernel wrote this many bytes, at most the capacity.
-                    unsafe { buffer.set_len(length) };
-                    buffer.into()
+                    unsafe { chunk.bytes.set_len(length) };
+                    Bytes::from_owner(chunk)
                 }),
             ),
         })
@@ -222,14 +250,14 @@ fn fd(source: impl AsFd) -> Fd {
     Fd(source.as_fd().as_raw_fd())
 }
 
-/// A timeout, a signal and a full completion queue all mean the same: look at what has completed.
-fn ignore_interruptions(result: io::Result<usize>) -> io::Result<()> {
-    match result {
-        Err(error)
-            if !matches!(error.raw_os_error(), Some(libc::ETIME | libc::EINTR | libc::EBUSY)) =>
-        {
-            Err(error)
-        }
-        _ => Ok(()),
+fn ignore_passing_errors(result: io::Result<usize>) -> io::Result<()> {
+    let Err(error) = result else { return Ok(()) };
+    match error.raw_os_error() {
+        // A timeout, a signal or a full completion queue: look at what has completed.
+        Some(libc::ETIME | libc::EINTR | libc::EBUSY) => {}
+        // The kernel is short of memory. What it did not take is still queued, for the next call.
+        Some(libc::EAGAIN | libc::ENOMEM) => thread::sleep(Duration::from_millis(1)),
+        _ => return Err(error),
     }
+    Ok(())
 }

@@ -80,7 +80,7 @@ impl Accounts {
             return pages::too_many_guesses(&given.name.shown, wait).into();
         }
         let accounts = Arc::clone(self);
-        Reply::later(move || accounts.submit(page, &given))
+        Reply::later(move || accounts.submit(page, &given)).unless_hung_up()
     }
 
     fn submit(&self, page: FormPage, given: &Credentials) -> Response {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
-use super::{HELLO, at_once, begin_sleep, say_hello};
+use super::{HELLO, at_once, begin_sleep, pause, say_hello};
 use crate::Feature::{Demo, Files, Flag, Route};
 use crate::{Check, Client, Failure, Fixture, Program, Running, Verdict, request};
 
@@ -14,6 +14,7 @@ pub fn all() -> Vec<Check> {
         a_failed_start_gives_its_cause_and_remedy: [Files],
         a_bad_value_is_a_usage_error: [],
         a_restart_works_at_once: [Demo],
+        a_restart_works_at_once_after_a_kill: [Demo],
         demo_routes_are_off_beside_a_root: [Demo, Files],
         a_stop_answers_accepted_work: [Demo],
         a_stop_works_under_load: [Demo],
@@ -74,6 +75,18 @@ fn a_restart_works_at_once(program: &Program, _: &Fixture) -> Verdict {
     first.wait()?;
     let second = program.with(["--port", &first.address.port().to_string()]).start()?;
     say_hello(&mut second.connect()?)
+}
+
+fn a_restart_works_at_once_after_a_kill(program: &Program, _: &Fixture) -> Verdict {
+    let mut server = program.start()?;
+    let again = program.with(["--port", &server.address.port().to_string()]);
+    for _ in 0..5 {
+        say_hello(&mut server.connect()?)?;
+        // Dropping it sends SIGKILL, and waits until the process has ended.
+        drop(server);
+        server = again.start()?;
+    }
+    Ok(())
 }
 
 fn demo_routes_are_off_beside_a_root(program: &Program, fixture: &Fixture) -> Verdict {
@@ -159,6 +172,8 @@ fn a_stop_gives_up_after_nine_seconds(program: &Program, fixture: &Fixture) -> V
 
 fn a_second_signal_stops_at_once(program: &Program, fixture: &Fixture) -> Verdict {
     let (mut server, _client, signalled) = stuck(program, fixture)?;
+    pause();
+    server.expect_alive()?;
     server.signal(Signal::SIGINT)?;
     server.wait()?;
     let time = signalled.elapsed();

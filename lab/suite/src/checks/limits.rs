@@ -1,30 +1,34 @@
 //! Limits and deadlines: no client may take all the memory, or hold a connection for ever.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{HELLO, expect_rejection, say_hello};
+use super::{HELLO, expect_rejection, pause, say_hello};
 use crate::Feature::{Deadlines, Demo, Files};
 use crate::{
-    Check, Client, Failure, Fixture, PATIENCE, Target, Verdict, eventually, post, request,
+    Check, Client, Failure, Fixture, PATIENCE, Program, Target, Verdict, eventually, post, request,
 };
 
 const MIB: usize = 1024 * 1024;
 
 pub fn all() -> Vec<Check> {
-    checks!("staying-up.md", AtAddress:
+    let at_address = checks!("staying-up.md", AtAddress:
         a_request_past_a_limit_is_refused_promptly: [],
         a_request_at_the_limits_is_served: [Demo],
         large_bodies_share_a_budget: [Demo],
+        bodies_that_are_only_announced_cost_nothing: [Demo],
         reading_pauses_while_output_is_backed_up: [Demo],
         a_silent_client_is_closed: [Demo, Deadlines],
         a_head_that_trickles_is_closed: [Deadlines],
         a_client_that_never_reads_is_closed: [Files, Deadlines],
-        a_slow_handler_is_not_held_against_its_client: [Demo, Deadlines],
         an_old_deadline_does_not_close_a_new_client: [Demo, Deadlines],
-    )
-    .into()
+    );
+    // No route sleeps for as long as the usual timeout, so this one has to choose its own.
+    let with_program = checks!("staying-up.md", WithProgram:
+        a_slow_handler_is_not_held_against_its_client: [Demo, Deadlines],
+    );
+    [&at_address[..], &with_program].concat()
 }
 
 /// None of these is ever finished, so a server that waits for the end fails.
@@ -58,23 +62,36 @@ fn large_bodies_share_a_budget(target: &Target) -> Verdict {
     let head = request("POST /demo/echo", &[&format!("Content-Length: {}", 8 * MIB)]);
     let begin = |_| target.connect().and_then(|mut client| client.send(&head).map(|()| client));
     let mut clients: Vec<Client> = (0..40).map(begin).collect::<Result<_, _>>()?;
-    // A server may count a body when it is announced, or as it arrives.
-    let (piece, mut pieces) = (vec![0; MIB - 1], 0..8);
+    let piece = vec![0; MIB - 1];
+    let has_spoken =
+        |client: &Client| matches!(client.is_silent_for(Duration::from_millis(1)), Ok(false));
+    for mut client in clients.iter().cycle().take(8 * clients.len()).map(Client::stream) {
+        match client.write_all(&piece) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                return Err(Failure::new("40 bodies at once", "one went unread", "all to be read"));
+            }
+            Err(_) => break,
+            Ok(()) => {}
+        }
+    }
     let refused = eventually(|| {
-        let has_spoken =
-            |client: &Client| matches!(client.is_silent_for(Duration::from_millis(5)), Ok(false));
-        if let Some(index) = clients.iter().position(has_spoken) {
-            return Ok(index);
-        }
-        if pieces.next().is_some() {
-            clients.iter().for_each(|client| _ = client.stream().write_all(&piece));
-        }
-        Err(Failure::new("40 unfinished bodies of 8 MiB", "no refusal", "503 past 256 MiB"))
+        let failure =
+            || Failure::new("40 unfinished bodies of 8 MiB", "no refusal", "503 past 256 MiB");
+        clients.iter().position(has_spoken).ok_or_else(failure)
     })?;
     clients[refused].reply()?.expect_status(503)?;
     target.ask(post("/demo/echo", &[], b"small"))?.expect_ok("small")?;
     drop(clients);
     eventually(|| target.ask(post("/demo/echo", &[], &piece))?.expect_ok(&piece))
+}
+
+fn bodies_that_are_only_announced_cost_nothing(target: &Target) -> Verdict {
+    let head = request("POST /demo/echo", &[&format!("Content-Length: {}", 8 * MIB)]) + "x";
+    let begin = |_| target.connect().and_then(|mut client| client.send(&head).map(|()| client));
+    let _waiting: Vec<Client> = (0..40).map(begin).collect::<Result<_, _>>()?;
+    pause();
+    let body = Fixture::pattern(MIB);
+    target.ask(post("/demo/echo", &[], &body))?.expect_ok(body)
 }
 
 fn reading_pauses_while_output_is_backed_up(target: &Target) -> Verdict {
@@ -114,7 +131,7 @@ fn a_head_that_trickles_is_closed(target: &Target) -> Verdict {
 fn a_client_that_never_reads_is_closed(target: &Target) -> Verdict {
     let mut client = target.connect()?;
     client.send(request("GET /big.bin", &[]))?;
-    thread::sleep(target.idle_timeout);
+    thread::sleep(target.idle_timeout * 4);
     // The close queues behind the unread reply. Writing to a closed socket brings a reset at once.
     eventually(|| match client.send("\r\n") {
         Ok(()) => Err(client.failure("the connection stayed open", "a deadline for writing")),
@@ -122,9 +139,9 @@ fn a_client_that_never_reads_is_closed(target: &Target) -> Verdict {
     })
 }
 
-fn a_slow_handler_is_not_held_against_its_client(target: &Target) -> Verdict {
-    let millis = (target.idle_timeout.as_millis() * 3 / 2).min(5000);
-    target.get(&format!("/demo/sleep?ms={millis}"))?.expect_status(200)
+fn a_slow_handler_is_not_held_against_its_client(program: &Program, _: &Fixture) -> Verdict {
+    let server = program.with(["--idle-timeout", "1"]).start()?;
+    server.get("/demo/sleep?ms=2500")?.expect_status(200)
 }
 
 fn an_old_deadline_does_not_close_a_new_client(target: &Target) -> Verdict {

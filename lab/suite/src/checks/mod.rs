@@ -18,7 +18,9 @@ mod files;
 mod framing;
 mod lifecycle;
 mod limits;
+mod output;
 mod protocol;
+mod slow_readers;
 pub mod stages;
 
 use std::thread;
@@ -34,8 +36,10 @@ pub fn all() -> Vec<Check> {
         framing::all(),
         files::all(),
         limits::all(),
+        slow_readers::all(),
         crowds::all(),
         lifecycle::all(),
+        output::all(),
         accounts::all(),
     ]
     .concat()

@@ -17,7 +17,8 @@ pub trait BatchPool<J: Job>: Send + Sync + 'static {
     fn submit_all(&self, batch: &mut Vec<J>);
 }
 
-pub struct RelayPool<J> {
+/// A fixed pool in which a batch wakes one worker, and each worker wakes the next.
+pub struct ChainedWakePool<J> {
     queue: Arc<Queue<J>>,
     capacity: usize,
     workers: Workers,
@@ -36,7 +37,7 @@ struct State<J> {
     one_is_waking: bool,
 }
 
-impl<J: Job> RelayPool<J> {
+impl<J: Job> ChainedWakePool<J> {
     /// Starts `workers` threads. At most `capacity` jobs may wait for one.
     pub fn new(workers: usize, capacity: usize) -> io::Result<Self> {
         let state =
@@ -48,19 +49,19 @@ impl<J: Job> RelayPool<J> {
     }
 }
 
-// ANCHOR: relay
-impl<J: Job> BatchPool<J> for RelayPool<J> {
+// ANCHOR: wake
+impl<J: Job> BatchPool<J> for ChainedWakePool<J> {
     fn submit_all(&self, batch: &mut Vec<J>) {
         let mut state = self.queue.state.lock().unwrap();
         // A job that has a sleeping worker to itself is not waiting for one.
         let room = (self.capacity + state.sleepers).saturating_sub(state.jobs.len());
         state.jobs.extend(batch.drain(..room.min(batch.len())));
-        self.queue.unlock_and_relay(state);
+        self.queue.unlock_and_wake_one(state);
     }
 }
 
 impl<J> Queue<J> {
-    fn unlock_and_relay(&self, mut state: MutexGuard<State<J>>) {
+    fn unlock_and_wake_one(&self, mut state: MutexGuard<State<J>>) {
         let wants_help = !state.jobs.is_empty() && state.sleepers > 0 && !state.one_is_waking;
         state.one_is_waking |= wants_help;
         drop(state);
@@ -81,13 +82,13 @@ fn work<J: Job>(queue: &Queue<J>) {
         }
         let Some(job) = state.jobs.pop_front() else { return };
         // Before the job and not after: it may take seconds.
-        queue.unlock_and_relay(state);
+        queue.unlock_and_wake_one(state);
         run_and_survive(job);
     }
 }
-// ANCHOR_END: relay
+// ANCHOR_END: wake
 
-impl<J> Drop for RelayPool<J> {
+impl<J> Drop for ChainedWakePool<J> {
     fn drop(&mut self) {
         self.queue.state.lock().unwrap().stopping = true;
         self.queue.changed.notify_all();
