@@ -1,45 +1,121 @@
 use std::sync::{Arc, Mutex};
-use std::thread;
 
-use kit::{Counter, ensure_eq};
-use scheduler::{Gate, explore, settle};
+use kit::{draw, ensure};
+use scheduler::scenes::{Call, Jobs, Scene, Shared, Style, count, does, explore, me, peek};
 
 use super::answer::add_in_parallel;
 
-pub fn run() {
-    explore("every result is added before the function returns", || {
-        let (total, calls) = (Arc::new(Mutex::new(0)), Counter::default());
-        let work = Arc::new(move || calls.up() as u64);
-        add_in_parallel(3, Arc::clone(&total), work);
-        let on_return = *total.lock().unwrap();
-        settle();
-        ensure_eq!(
-            on_return,
-            *total.lock().unwrap(),
-            "The function returned while a thread had yet to add its result."
-        );
-        ensure_eq!(
-            on_return,
-            1 + 2 + 3,
-            "Three threads were to add 1, 2 and 3. If two of them read the total before either \
-             writes it, one addition is lost."
-        );
-    });
-    explore("the threads work side by side", || {
-        let gate = Gate::default();
-        let inside = gate.clone();
-        let work = Arc::new(move || {
-            inside.pass();
-            1
+/// The later ones are too large for a `u32` and for an `f64`.
+const RESULTS: [u64; 4] = [1, 0, (1 << 32) + 1, (1 << 53) + 1];
+
+struct Sum {
+    style: Style,
+    threads: usize,
+    total: Arc<Mutex<u64>>,
+    /// What the total will be once all that has been worked out is added.
+    expected: Shared<u64>,
+    work: Jobs,
+    call: Call<()>,
+}
+
+impl Sum {
+    fn new(style: Style) -> Self {
+        let threads = if style.is_small() && draw::one_in(8) { 0 } else { style.threads() };
+        let (initial, scale) = (draw::pick(&[0, 100]), draw::pick(&RESULTS));
+        let (total, expected) = (Arc::new(Mutex::new(initial)), Shared::new(initial));
+        let work = Jobs::called("call");
+        let mut calls: Vec<_> = (0..threads).map(|_| work.draw(style)).collect();
+        calls.reverse();
+        let (calls, sum, callers) = (Shared::new(calls), expected.clone(), Shared::new(Vec::new()));
+        let work_once = Arc::new(move || {
+            let Some(call) = calls.with(Vec::pop) else {
+                does("calls work()");
+                kit::fail!(
+                    "`work` is called {}, for {}.",
+                    count(threads + 1, "time"),
+                    count(threads, "thread")
+                );
+            };
+            let (name, result) = (me(), scale + call.number as u64 - 1);
+            if name.role != "worker" || callers.with(|callers| callers.contains(&name)) {
+                call.begin();
+                kit::fail!(
+                    "{name} calls `work`, and is not a thread that was started for that call."
+                );
+            }
+            callers.with(|callers| callers.push(name));
+            call.run_saying(format!("gets {result} from work()"), || {
+                sum.with(|sum| *sum += result)
+            });
+            result
         });
-        thread::spawn(|| add_in_parallel(3, Arc::default(), work));
-        settle();
-        ensure_eq!(
-            gate.arrivals(),
-            3,
-            "Too few threads are inside `work` at once. The rest wait, for the lock or to be \
-             started."
+        let (shared, sum, jobs) = (Arc::clone(&total), expected.clone(), work.clone());
+        let call =
+            Call::start("the caller", format!("add_in_parallel({threads}, ..)"), move || {
+                add_in_parallel(threads, Arc::clone(&shared), work_once);
+                does("returns");
+                let (begun, total, sum) = (jobs.begun(), peek(&shared, |total| *total), sum.get());
+                ensure!(
+                    begun == threads,
+                    "It returns after {begun} of {} to `work`.",
+                    count(threads, "call")
+                );
+                jobs.ensure_all_finished("It returns");
+                ensure!(
+                    total == sum,
+                    "It returns with the total at {total}, and it should be {sum}."
+                );
+            });
+        Self { style, threads, total, expected, work, call }
+    }
+}
+
+impl Scene for Sum {
+    fn weights(&self) -> &'static [usize] {
+        if self.style == Style::Plain { &[0, 1] } else { &[1, 2] }
+    }
+
+    fn act(&mut self, action: usize) {
+        if action == 1 {
+            self.work.finish_one(self.style);
+        } else if self.style == Style::Disturbed {
+            let (total, expected) = (Arc::clone(&self.total), self.expected.clone());
+            Call::start("bystander", "", move || {
+                let mut total = total.lock().unwrap();
+                does("adds 1000 to the total");
+                *total += 1000;
+                expected.with(|sum| *sum += 1000);
+            });
+        }
+    }
+
+    fn audit(&mut self) {
+        let (begun, threads) = (self.work.begun(), self.threads);
+        ensure!(
+            begun == threads,
+            "Only {begun} of {} to `work` can begin.",
+            count(threads, "call")
         );
-        gate.open();
-    });
+        if self.work.running() == 0 {
+            ensure!(
+                self.call.has_returned(),
+                "{}, although all the work is done.",
+                self.call.stuck()
+            );
+        }
+    }
+
+    fn finish(&mut self) {
+        self.work.finish_all();
+        self.settle();
+    }
+}
+
+pub fn run() {
+    let titles = [
+        "the threads work side by side, and every result is added",
+        "the work may take long, and others may add to the total meanwhile",
+        "it copes with hundreds of threads",
+    ];
+    explore(titles, Sum::new);
 }

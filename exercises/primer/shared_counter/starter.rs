@@ -1,7 +1,7 @@
 //! Share a counter between threads
 //!
 //! `Arc` lets several threads own one value, and `Mutex` lets them change it one at a time.
-//! The checks decide when each thread runs, and try hundreds of different orders.
+//! The checks decide when each thread runs, and try over a thousand different orders.
 
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -9,7 +9,7 @@ use std::thread;
 /// Starts `threads` threads, each of which calls `work` once and adds the result to `total`.
 ///
 /// - The calls to `work` run side by side: none waits for another.
-/// - When this returns, every result has been added.
+/// - It sleeps until every result has been added. Other threads may use `total` meanwhile.
 pub fn add_in_parallel(
     threads: usize,
     total: Arc<Mutex<u64>>,

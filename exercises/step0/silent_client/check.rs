@@ -1,30 +1,125 @@
-use std::sync::mpsc;
+use std::collections::VecDeque;
+use std::sync::Arc;
 
-use kit::ensure;
-use scheduler::{Call, Gate, explore, settle};
+use kit::{ensure, fail};
+use scheduler::scenes::{
+    Call, Job, Jobs, Name, Scene, Shared, Style, WaitQueue, does, explore, step,
+};
 
 use super::answer::run_server;
 
-pub fn run() {
-    explore("clients are served side by side, and to the end", || {
-        let (listener, clients) = mpsc::channel();
-        let server = Call::start(|| run_server(clients.into_iter(), |gate: Gate| gate.pass()));
-        let silence = Gate::default();
-        for arrived in 1..=3 {
-            listener.send(silence.clone()).unwrap();
-            settle();
+/// `None` in the queue is the end of the clients.
+#[derive(Clone, Default)]
+struct Listener {
+    arrivals: Shared<VecDeque<Option<Job>>>,
+    acceptors: Arc<WaitQueue>,
+}
+
+impl Listener {
+    fn arrive(&self, client: Option<Job>) {
+        self.arrivals.with(|arrivals| arrivals.push_back(client));
+        self.acceptors.wake_all();
+    }
+}
+
+impl Iterator for Listener {
+    type Item = Job;
+
+    fn next(&mut self) -> Option<Job> {
+        step();
+        while self.arrivals.with(|arrivals| arrivals.is_empty()) {
+            does("waits for the next client");
+            self.acceptors.sleep();
+        }
+        let client = self.arrivals.with(|all| all.pop_front_if(|it| it.is_some())).flatten();
+        match &client {
+            Some(client) => does(format!("accepts client {}", client.number)),
+            None => does("finds that no more will come"),
+        }
+        client
+    }
+}
+
+struct Server {
+    style: Style,
+    listener: Listener,
+    clients: Jobs,
+    call: Call<()>,
+    has_closed: Shared<bool>,
+    /// The thread of each client that has been seen to have one.
+    threads: Vec<Name>,
+}
+
+impl Server {
+    fn new(style: Style) -> Self {
+        let (listener, has_closed) = (Listener::default(), Shared::new(false));
+        let clients = Jobs::called("client");
+        let (source, served, is_over) = (listener.clone(), clients.clone(), has_closed.clone());
+        let call = Call::start("the server", "", move || {
+            run_server(source, Job::run);
+            does("returns");
+            ensure!(is_over.get(), "`run_server` returns, although more clients may come.");
+            served.ensure_all_finished("`run_server` returns");
+        });
+        Self { style, listener, clients, call, has_closed, threads: Vec::new() }
+    }
+}
+
+impl Scene for Server {
+    fn weights(&self) -> &'static [usize] {
+        &[8, 5, 1]
+    }
+
+    fn act(&mut self, action: usize) {
+        match action {
+            1 => self.clients.finish_one(self.style),
+            _ if self.has_closed.get() => {}
+            0 => {
+                let client = self.clients.draw(self.style);
+                let row = format!("begins to serve client {}", client.number);
+                let client = client.announced_as(row);
+                self.clients.accept(client.number);
+                self.listener.arrive(Some(client));
+            }
+            _ => {
+                self.has_closed.set(true);
+                self.listener.arrive(None);
+            }
+        }
+    }
+
+    fn audit(&mut self) {
+        if let Some(client) = self.clients.oldest_waiting() {
+            fail!("Client {client} has arrived, and is not being served.");
+        }
+        while let Some(name) = self.clients.thread_of(self.threads.len() + 1) {
+            let client = self.threads.len() + 1;
+            let is_own = name.role == "worker" && !self.threads.contains(&name);
+            ensure!(is_own, "Client {client} is served by {name}, and not by a thread of its own.");
+            self.threads.push(name);
+        }
+        if self.has_closed.get() && self.clients.running() == 0 {
             ensure!(
-                silence.arrivals() > 0,
-                "A client has arrived but is not served. The server waits for more clients first."
-            );
-            ensure!(
-                silence.arrivals() == arrived,
-                "Client {arrived} is not served while client 1 stays silent. The thread that \
-                 should be accepting is asleep, waiting for something else."
+                self.call.has_returned(),
+                "All have been served, and `run_server` does not return."
             );
         }
-        drop(listener);
-        ensure!(!server.returns(), "`run_server` returned while clients were still being served.");
-        silence.open();
-    });
+    }
+
+    fn finish(&mut self) {
+        self.act(2);
+        self.settle();
+        self.clients.outlast(self.style);
+        self.clients.finish_all();
+        self.settle();
+    }
+}
+
+pub fn run() {
+    let titles = [
+        "clients are served side by side, and to the end",
+        "a client may stay silent for any length of time",
+        "it copes with over a thousand clients",
+    ];
+    explore(titles, Server::new);
 }

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 pub type Job = Box<dyn FnOnce() + Send>;
 
-/// Runs jobs until the queue is empty. Several workers call this at once, and no job may be
-/// kept waiting while one of them is free.
+/// Runs jobs, oldest first, until the queue is empty. Several workers call this at once, and no
+/// job may be kept waiting while one of them is free.
 pub fn work(queue: &Mutex<VecDeque<Job>>) {
     while let Some(job) = queue.lock().unwrap().pop_front() {
         job();

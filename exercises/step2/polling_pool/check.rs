@@ -1,72 +1,70 @@
-use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use kit::ensure;
+use scheduler::scenes::{Crew, Scene, Style, explore};
 
-use kit::{Log, ensure_eq, suspect};
-use scheduler::{Gate, explore, wait_until};
-
-use super::answer::{Job, Queue, work};
+use super::answer::{Queue, work};
 
 struct Pool {
-    queue: Arc<Mutex<Queue>>,
-    workers: Vec<JoinHandle<()>>,
+    style: Style,
+    crew: Crew<Queue>,
+    is_stopping: bool,
 }
 
-impl Pool {
-    fn new(workers: usize, jobs: impl IntoIterator<Item = Job>) -> Self {
-        let (jobs, stopping) = (jobs.into_iter().collect(), false);
-        let queue = Arc::new(Mutex::new(Queue { jobs, stopping }));
-        let start = |queue: Arc<_>| thread::spawn(move || work(&queue));
-        let workers = vec![Arc::clone(&queue); workers].into_iter().map(start).collect();
-        Self { queue, workers }
+impl Scene for Pool {
+    fn weights(&self) -> &'static [usize] {
+        &[8, 5, 1]
     }
 
-    fn submit(&self, job: Job) {
-        suspect("A new job cannot be queued, because a worker never lets go of the lock.");
-        self.queue.lock().unwrap().jobs.push_back(job);
+    fn act(&mut self, action: usize) {
+        match action {
+            1 => self.crew.jobs.finish_one(self.style),
+            _ if self.is_stopping => {}
+            0 => {
+                let job = self.crew.jobs.draw(self.style);
+                self.crew.submit(job, "", |queue, job| queue.jobs.push_back(job.boxed()));
+            }
+            _ => {
+                self.is_stopping = true;
+                self.crew.stop_under_lock(|queue| queue.stopping = true);
+            }
+        }
     }
 
-    fn stop(self) {
-        suspect("The pool is stopping and the queue is empty, but a worker does not return.");
-        self.queue.lock().unwrap().stopping = true;
-        self.workers.into_iter().for_each(|worker| worker.join().unwrap());
+    fn audit(&mut self) {
+        let Crew { jobs, workers, .. } = &self.crew;
+        self.crew.ensure_loop_is_free();
+        jobs.ensure_shared_among(workers.len());
+        jobs.ensure_oldest_first();
+        if self.is_stopping {
+            self.crew.ensure_idle_have_returned();
+        }
+        for worker in workers {
+            let (name, habits) = (worker.thread(), worker.habits());
+            ensure!(habits.timed_sleeps == 0, "{name} sleeps. It should yield, and look again.");
+            ensure!(habits.yields_with_lock == 0, "{name} yields with the queue locked.");
+            ensure!(
+                habits.looks_without_yielding < 1000,
+                "{name} looks at an empty queue again and again without calling `yield_now`."
+            );
+        }
     }
-}
 
-fn job(number: u8, ran: &Log<u8>) -> Job {
-    let ran = ran.clone();
-    Box::new(move || ran.push(number))
+    fn finish(&mut self) {
+        self.act(2);
+        self.settle();
+        self.crew.jobs.finish_all();
+        self.settle();
+    }
 }
 
 pub fn run() {
-    explore("an idle worker stays for the next job", || {
-        let (pool, ran) = (Pool::new(1, []), Log::default());
-        pool.submit(job(1, &ran));
-        wait_until(
-            || ran.events() == [1],
-            "A job is queued and nobody runs it. Did the worker return when it found the queue \
-             empty?",
-        );
-        pool.stop();
-    });
-    explore("jobs run oldest first, and stopping loses none", || {
-        let (pool, ran) = (Pool::new(1, []), Log::default());
-        (1..=3).for_each(|number| pool.submit(job(number, &ran)));
-        pool.stop();
-        ensure_eq!(
-            ran.events(),
-            [1, 2, 3],
-            "Three jobs were queued, and then the pool was stopped."
-        );
-    });
-    explore("two workers run two jobs at once", || {
-        let gate = Gate::default();
-        let pool = Pool::new(2, [gate.job(), gate.job()]);
-        wait_until(
-            || gate.arrivals() == 2,
-            "While one worker runs a long job, the other cannot get the next. Is the lock still \
-             held?",
-        );
-        gate.open();
-        pool.stop();
+    let titles = [
+        "workers run jobs side by side and oldest first, and stopping loses none",
+        "an idle worker yields and looks again, for as long as it takes",
+        "it copes with many workers, and with a long queue",
+    ];
+    explore(titles, |style| Pool {
+        style,
+        crew: Crew::start(style, Queue::default(), work),
+        is_stopping: false,
     });
 }

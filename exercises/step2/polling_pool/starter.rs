@@ -20,7 +20,7 @@ pub struct Queue {
 /// The whole life of one worker. Several run at once, on the same queue.
 ///
 /// - It runs jobs, oldest first. While it runs one, others can use the queue.
-/// - When the queue is empty it calls `thread::yield_now()` and looks again.
+/// - When the queue is empty it unlocks, calls `thread::yield_now()`, and looks again.
 /// - It returns when the pool is stopping and no job is left.
 pub fn work(queue: &Mutex<Queue>) {
     todo!()

@@ -1,38 +1,78 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
-use std::thread;
 
-use kit::{ensure, suspect};
-use scheduler::{Gate, explore, wait_until};
+use kit::ensure;
+use scheduler::scenes::{Crew, Scene, Style, explore, peek, settle};
 
-use super::answer::work;
+use super::answer::{Job, work};
 
-fn three_workers_share(jobs: usize) {
-    let (gate, stop) = (Gate::default(), Arc::new(AtomicBool::new(false)));
-    let queue = Arc::new(Mutex::new(VecDeque::from_iter((0..jobs).map(|_| gate.job()))));
-    for _ in 0..3 {
-        let (queue, stop) = (Arc::clone(&queue), Arc::clone(&stop));
-        thread::spawn(move || {
-            work(&queue, &stop);
-            ensure!(
-                stop.load(SeqCst),
-                "A worker returned although nobody told it to stop. The pool is one short from \
-                 now on."
-            );
-        });
+struct Pool {
+    style: Style,
+    crew: Crew<VecDeque<Job>>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Pool {
+    fn new(style: Style) -> Self {
+        let stop = Arc::new(AtomicBool::new(false));
+        let flag = Arc::clone(&stop);
+        let crew = Crew::start(style, VecDeque::new(), move |queue| work(queue, &flag));
+        Self { style, crew, stop }
     }
-    suspect("Two workers went for the last job, and the one that lost did not survive it.");
-    wait_until(
-        || gate.arrivals() == jobs,
-        "A job stays queued although a worker is free. Does another hold the lock while it runs \
-         its job?",
-    );
-    gate.open();
-    stop.store(true, SeqCst);
+}
+
+impl Scene for Pool {
+    fn weights(&self) -> &'static [usize] {
+        &[3, 2]
+    }
+
+    fn act(&mut self, action: usize) {
+        if action == 0 {
+            let job = self.crew.jobs.draw(self.style);
+            self.crew.submit(job, "", |queue, job| queue.push_back(job.boxed()));
+        } else {
+            self.crew.jobs.finish_one(self.style);
+        }
+    }
+
+    fn audit(&mut self) {
+        self.crew.ensure_loop_is_free();
+        self.crew.jobs.ensure_shared_among(self.crew.workers.len());
+        self.crew.jobs.ensure_oldest_first();
+    }
+
+    fn finish(&mut self) {
+        // So that the stop may come while a worker is taking a job.
+        if self.style.is_small() {
+            self.act(kit::draw::up_to(1));
+        }
+        let stop = Arc::clone(&self.stop);
+        self.crew.stop(move |_, stopped| {
+            stop.store(true, SeqCst);
+            stopped();
+        });
+        settle();
+        self.crew.ensure_loop_is_free();
+        let jobs = &self.crew.jobs;
+        let begun = jobs.begun();
+        jobs.finish_all();
+        settle();
+        ensure!(
+            jobs.begun() == begun,
+            "A worker finishes a job after the stop, and takes another."
+        );
+        self.crew.ensure_idle_have_returned();
+        let queued = peek(&self.crew.queue, VecDeque::len);
+        ensure!(queued == jobs.waiting(), "A job has been taken from the queue, and never run.");
+    }
 }
 
 pub fn run() {
-    explore("three workers race for one job", || three_workers_share(1));
-    explore("three workers run three jobs at once", || three_workers_share(3));
+    let titles = [
+        "workers race for jobs, and all survive until the stop",
+        "an idle worker stays, for as long as it takes",
+        "it copes with many workers, and with a long queue",
+    ];
+    explore(titles, Pool::new);
 }

@@ -10,7 +10,8 @@ use std::thread;
 
 pub type Job = Box<dyn FnOnce() + Send>;
 
-/// Runs jobs, side by side with other workers, until `stop` is set. Only that ends a worker.
+/// Runs jobs, oldest first and side by side with other workers, until `stop` is set. Only that ends
+/// a worker. A job that it has taken is always run.
 pub fn work(queue: &Mutex<VecDeque<Job>>, stop: &AtomicBool) {
     while !stop.load(Ordering::SeqCst) {
         if queue.lock().unwrap().is_empty() {

@@ -48,14 +48,15 @@ impl Pool {
 }
 
 impl Shared {
-    /// Sleeps until there is a job. Returns `None` once the pool is stopping and no job is left.
+    /// Sleeps until there is a job, and takes the oldest. Returns `None` once the pool is stopping
+    /// and no job is left.
     fn next_job(&self) -> Option<Job> {
         todo!()
     }
 }
 
 impl Drop for Pool {
-    /// Returns when every job that was submitted has finished and every worker has ended.
+    /// Sleeps until every job that was submitted has finished and every worker has ended.
     fn drop(&mut self) {
         todo!()
     }

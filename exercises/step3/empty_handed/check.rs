@@ -1,47 +1,37 @@
 use std::sync::Arc;
 
-use kit::{ensure, ensure_eq, suspect};
-use scheduler::{Call, explore, settle, wake_spuriously};
+use scheduler::scenes::explore;
+use scheduler::scenes::queue::{self, Contract, Model, WhenFull};
 
 use super::answer::Inbox;
 
-fn worker(inbox: &Arc<Inbox>) -> Call<u32> {
-    let inbox = Arc::clone(inbox);
-    Call::start(move || inbox.take())
+struct Tested(Inbox);
+
+impl queue::Queue for Tested {
+    fn put(&self, item: u32) -> Result<(), u32> {
+        self.0.put(item);
+        Ok(())
+    }
+
+    fn take(&self) -> Option<u32> {
+        Some(self.0.take())
+    }
 }
 
-fn sleeping_worker(inbox: &Arc<Inbox>) -> Call<u32> {
-    suspect("A worker with nothing to do must sleep.");
-    let worker = worker(inbox);
-    settle();
-    worker
-}
+const CONTRACT: Contract = Contract {
+    put: "put",
+    take: "take",
+    when_full: WhenFull::Never,
+    is_oldest_first: true,
+    can_stop: false,
+    new: |_| Arc::new(Tested(Inbox::default())),
+};
 
 pub fn run() {
-    explore("another worker may get to the job first", || {
-        let inbox = Arc::default();
-        let workers = [sleeping_worker(&inbox), worker(&inbox)];
-        suspect(
-            "A job woke a sleeping worker, but a second worker came by and took it first. The one \
-             that woke found nothing.",
-        );
-        inbox.put(1);
-        settle();
-        inbox.put(2);
-        let mut taken =
-            workers.map(|worker| worker.result("A worker sleeps while a job is queued."));
-        taken.sort();
-        ensure_eq!(taken, [1, 2], "Two workers were to take two jobs.");
-    });
-    explore("a worker may be woken for no reason, any number of times", || {
-        let inbox = Arc::default();
-        let worker = sleeping_worker(&inbox);
-        suspect("A worker was woken several times with no job queued, and in the end believed it.");
-        for _ in 0..5 {
-            wake_spuriously();
-            ensure!(!worker.returns(), "`take` returned although no job was ever put.");
-        }
-        inbox.put(1);
-        worker.result("The worker slept through a real job.");
-    });
+    let titles = [
+        "each job goes to one worker, oldest first",
+        "only a job ends a wait, whatever wakes it and however long it takes",
+        "it copes with hundreds of threads, and with a long queue",
+    ];
+    explore(titles, |style| Model::new(CONTRACT, style));
 }

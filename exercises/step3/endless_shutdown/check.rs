@@ -1,41 +1,41 @@
 use std::sync::Arc;
 
-use kit::{ensure_eq, suspect};
-use scheduler::{Call, explore, settle};
+use scheduler::scenes::explore;
+use scheduler::scenes::queue::{self, Contract, Model, WhenFull};
 
 use super::answer::Backlog;
 
-fn workers(backlog: &Arc<Backlog>) -> [Call<Option<u32>>; 3] {
-    suspect("An idle worker must sleep until there is a job or a stop.");
-    [(); 3].map(|()| {
-        let backlog = Arc::clone(backlog);
-        Call::start(move || backlog.next())
-    })
+struct Tested(Backlog);
+
+impl queue::Queue for Tested {
+    fn put(&self, item: u32) -> Result<(), u32> {
+        self.0.add(item);
+        Ok(())
+    }
+
+    fn take(&self) -> Option<u32> {
+        self.0.next()
+    }
+
+    fn stop(&self) {
+        self.0.stop();
+    }
 }
 
+const CONTRACT: Contract = Contract {
+    put: "add",
+    take: "next",
+    when_full: WhenFull::Never,
+    is_oldest_first: false,
+    can_stop: true,
+    new: |_| Arc::new(Tested(Backlog::default())),
+};
+
 pub fn run() {
-    explore("sleeping workers wake for a job, and for a stop", || {
-        let backlog = Arc::default();
-        let workers = workers(&backlog);
-        settle();
-        backlog.add(7);
-        backlog.stop();
-        let mut taken = workers.map(|worker| worker.result("A sleeping worker was not woken."));
-        taken.sort();
-        ensure_eq!(taken, [None, None, Some(7)], "One job was added before the stop.");
-    });
-    explore("a worker that is about to sleep does not miss the stop", || {
-        // The gap is narrow, so each schedule aims at it several times.
-        for _ in 0..4 {
-            let backlog = Arc::default();
-            let workers = workers(&backlog);
-            backlog.stop();
-            for worker in workers {
-                worker.result(
-                    "A worker read the flag as false. Then `stop` set it and notified, before that \
-                     worker was asleep to hear. Now it sleeps for ever.",
-                );
-            }
-        }
-    });
+    let titles = [
+        "no worker sleeps through a job or a stop",
+        "nothing else ends a wait, whatever wakes it and however long it takes",
+        "it copes with hundreds of threads, and with a long queue",
+    ];
+    explore(titles, |style| Model::new(CONTRACT, style));
 }

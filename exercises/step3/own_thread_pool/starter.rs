@@ -29,7 +29,7 @@ impl<J: Send + 'static> ThreadPool<J> {
 }
 
 impl<J> Drop for ThreadPool<J> {
-    /// Returns when every accepted job has finished and every worker has ended.
+    /// Sleeps until every accepted job has finished and every worker has ended.
     fn drop(&mut self) {
         todo!()
     }

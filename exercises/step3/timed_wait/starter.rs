@@ -19,7 +19,7 @@ impl Permits {
         self.released.notify_one();
     }
 
-    /// Takes a permit as soon as one is free, and returns true.
+    /// Sleeps until a permit is free, takes it, and returns true.
     /// Returns false once `patience` has passed since the call without one: no sooner, no later.
     pub fn acquire_within(&self, patience: Duration) -> bool {
         todo!()

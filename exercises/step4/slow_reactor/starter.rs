@@ -12,6 +12,7 @@ pub type Token = u64;
 pub type Job = Box<dyn FnOnce() + Send>;
 
 /// Called by the event loop for each ready connection. `submit` queues a job for the workers.
+/// The loop has other connections to see to, so this must not wait for a worker.
 ///
 /// `serve` does the connection's I/O and handling, on a worker, and returns whether the client is
 /// still there. If it is not, its token must be removed from `open`.

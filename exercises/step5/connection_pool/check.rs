@@ -1,49 +1,114 @@
-use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
+use std::sync::Arc;
 
-use kit::{ensure, ensure_eq, suspect};
-use scheduler::{Call, explore};
+use kit::{draw, ensure};
+use scheduler::scenes::{
+    Call, Scene, Shared, Style, WaitQueue, count, does, explore, remark, starts_with, step,
+};
 
 use super::answer::{Pool, Semaphore};
 
-/// A permit is a message.
-struct Permits(mpsc::Sender<()>, Mutex<mpsc::Receiver<()>>);
+struct Permits(Shared<usize>, WaitQueue);
 
 impl Semaphore for Permits {
     fn new(permits: usize) -> Self {
-        let (sender, receiver) = mpsc::channel();
-        let semaphore = Self(sender, Mutex::new(receiver));
-        (0..permits).for_each(|_| semaphore.post());
-        semaphore
+        Self(Shared::new(permits), WaitQueue::new())
     }
 
+    #[track_caller]
     fn wait(&self) {
-        self.1.lock().unwrap().recv().unwrap();
+        step();
+        while self.0.get() == 0 {
+            self.1.sleep();
+        }
+        self.0.set(self.0.get() - 1);
+        remark(format!("{} left", count(self.0.get(), "permit")));
+        step();
     }
 
+    #[track_caller]
     fn post(&self) {
-        self.0.send(()).unwrap();
-        // Whoever was woken may run before the poster's next line.
-        thread::yield_now();
+        step();
+        self.0.set(self.0.get() + 1);
+        remark(format!("now {}", count(self.0.get(), "permit")));
+        self.1.wake_one();
+        step();
+    }
+}
+
+struct Lender {
+    style: Style,
+    pool: Arc<Pool<usize, Permits>>,
+    size: usize,
+    /// Connections that have been taken, and are not yet on their way back.
+    out: Vec<usize>,
+    takes: Vec<Call<usize>>,
+    returns: Vec<Call<()>>,
+}
+
+impl Lender {
+    fn new(style: Style) -> Self {
+        let size = if style == Style::Deep { style.room() } else { style.threads() };
+        starts_with(count(size, "connection"));
+        let pool = Arc::new(Pool::new((1..=size).collect()));
+        let mut lender = Self { style, pool, size, out: vec![], takes: vec![], returns: vec![] };
+        if style == Style::Idle {
+            lender.act(0);
+            lender.act(0);
+        }
+        lender
+    }
+}
+
+impl Scene for Lender {
+    fn weights(&self) -> &'static [usize] {
+        &[3, 2]
+    }
+
+    fn act(&mut self, action: usize) {
+        let pool = Arc::clone(&self.pool);
+        if action == 0 {
+            self.takes.push(Call::start("borrower", "take()", move || {
+                let connection = pool.take();
+                does(format!("returns connection {connection}"));
+                connection
+            }));
+        } else if !self.out.is_empty() {
+            let index = if self.style.is_small() { draw::up_to(2) % self.out.len() } else { 0 };
+            let connection = self.out.swap_remove(index);
+            let label = format!("put_back({connection})");
+            self.returns.push(Call::start("returner", label, move || pool.put_back(connection)));
+        }
+    }
+
+    fn audit(&mut self) {
+        self.returns.drain(..).for_each(|call| call.ensure_prompt());
+        let taken = self.takes.extract_if(.., |take| take.has_returned());
+        self.out.extend(taken.filter_map(|take| take.result().copied()));
+        if let Some(take) = self.takes.first() {
+            let idle = self.size - self.out.len();
+            ensure!(
+                idle == 0,
+                "{}, with {} not lent out.",
+                take.stuck(),
+                count(idle, "connection")
+            );
+        }
+    }
+
+    /// All the connections can be out at once, and then a borrower sleeps.
+    fn finish(&mut self) {
+        while self.takes.is_empty() {
+            self.act(0);
+            self.settle();
+        }
     }
 }
 
 pub fn run() {
-    explore("every connection can be out at once", || {
-        suspect("A connection is idle, but there is no permit for it.");
-        let pool = Pool::<_, Permits>::new(vec![1, 2]);
-        ensure_eq!(pool.take() + pool.take(), 1 + 2, "Both connections were taken.");
-    });
-    explore("a borrower sleeps until a connection comes back", || {
-        let pool = Arc::new(Pool::<_, Permits>::new(vec![1]));
-        let (connection, shared) = (pool.take(), Arc::clone(&pool));
-        suspect("With every connection out, a borrower must sleep on the semaphore.");
-        let borrower = Call::start(move || shared.take());
-        ensure!(!borrower.returns(), "A pool of one lent two connections.");
-        suspect("A borrower was woken by its permit before the connection was in the list.");
-        Call::start(move || pool.put_back(connection)).result(
-            "The connection cannot be put back: the borrower went to sleep with the list locked.",
-        );
-        borrower.result("A borrower sleeps on although a connection is idle.");
-    });
+    let titles = [
+        "a borrower gets an idle connection, or sleeps until one comes back",
+        "it sleeps for as long as that takes",
+        "it copes with hundreds of connections and borrowers",
+    ];
+    explore(titles, Lender::new);
 }

@@ -1,69 +1,173 @@
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
-use kit::{ensure, ensure_eq, suspect};
-use scheduler::{Call, Gate, advance, explore, settle, wake_spuriously};
+use kit::{draw, ensure, fail};
+use scheduler::scenes::{
+    Call, Jobs, Patience, Scene, Style, Time, count, does, explore, panic_on_purpose, starts_with,
+};
 
 use super::answer::ConnectionPool;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+/// More would only make an answer that wakes them all slower.
+const MOST_SLEEPERS: usize = 280;
 
-type Pool = Arc<ConnectionPool<u32>>;
+/// Neither `Clone` nor `Sync`, like a real one.
+struct Connection(std::marker::PhantomData<std::cell::Cell<()>>);
 
-/// A borrower that keeps its connection until the gate opens, and says which it had.
-fn borrower(pool: &Pool, gate: &Gate) -> Call<Option<u32>> {
-    suspect("A borrower that finds no connection must sleep until one comes back.");
-    let (pool, gate) = (Arc::clone(pool), gate.clone());
-    Call::start(move || {
-        pool.with(PATIENCE, |connection| {
-            gate.pass();
-            *connection
-        })
-    })
+struct Borrower {
+    task: usize,
+    patience: Patience,
+    call: Call<()>,
+}
+
+struct Lender {
+    style: Style,
+    pool: Arc<ConnectionPool<Connection>>,
+    size: usize,
+    tasks: Jobs,
+    /// Those that had not returned at the last audit.
+    borrowers: Vec<Borrower>,
+}
+
+fn shared<T: Send + Sync>(pool: T) -> Arc<T> {
+    Arc::new(pool)
+}
+
+impl Lender {
+    fn new(style: Style) -> Self {
+        let size = if style.is_small() && draw::one_in(8) { 0 } else { style.threads() };
+        starts_with(count(size, "connection"));
+        let connections = (0..size).map(|_| Connection(Default::default())).collect();
+        let (pool, tasks) = (shared(ConnectionPool::new(connections)), Jobs::called("task"));
+        let mut lender = Self { style, pool, size, tasks, borrowers: Vec::new() };
+        if style == Style::Idle {
+            // The scene lets the first finish, so the third is left to sleep.
+            for _ in 0..3 {
+                lender.borrow(Patience::draw(style));
+                lender.settle();
+            }
+        }
+        lender
+    }
+
+    fn borrow(&mut self, patience: Patience) {
+        let (pool, job, timer) =
+            (Arc::clone(&self.pool), self.tasks.draw(self.style), patience.clone());
+        let (task, panics, tasks) = (job.number, draw::one_in(6), self.tasks.clone());
+        let run = move |_: &mut Connection| match panics {
+            true => job.run_saying(format!("panics in task {task}"), || panic_on_purpose()),
+            false => job.run_to(|| task),
+        };
+        let call =
+            Call::start("borrower", format!("with({}, ..)", Time(patience.length)), move || {
+                timer.time(|length| {
+                    let result = catch_unwind(AssertUnwindSafe(|| pool.with(length, run)));
+                    match (result, tasks.thread_of(task)) {
+                        (Ok(None), None) => return None,
+                        (Ok(None), Some(_)) => {
+                            does("returns None");
+                            let end = if panics { "panicked" } else { "has run" };
+                            fail!(
+                                "Task {task} {end}, and `with` returns None as if it had given up."
+                            );
+                        }
+                        _ => {}
+                    }
+                    Some(())
+                });
+            });
+        self.borrowers.push(Borrower { task, patience, call });
+    }
+
+    fn has_begun(&self, borrower: &Borrower) -> bool {
+        self.tasks.thread_of(borrower.task).is_some()
+    }
+
+    /// One that gave up must not have had a connection idle from start to end.
+    fn audit_giving_up(&self, call: &Call<()>) {
+        let overlaps =
+            |other: &Call<()>| other.began() < call.ended() && call.began() < other.ended();
+        let rivals = self.borrowers.iter().filter(|it| self.has_begun(it) && overlaps(&it.call));
+        ensure!(
+            rivals.count() >= self.size,
+            "{call} gives up, although a connection should be idle."
+        );
+    }
+}
+
+impl Scene for Lender {
+    fn weights(&self) -> &'static [usize] {
+        if self.style == Style::Plain { &[6, 4, 1] } else { &[6, 3, 4] }
+    }
+
+    fn act(&mut self, action: usize) {
+        match action {
+            0 if self.borrowers.len() >= self.size + MOST_SLEEPERS => {}
+            0 => self.borrow(Patience::draw(self.style)),
+            1 => self.tasks.finish_one(self.style),
+            _ => {
+                let skipped = draw::up_to(2);
+                let waiting = self.borrowers.iter().filter(|it| !self.has_begun(it));
+                waiting
+                    .take(1 + skipped)
+                    .last()
+                    .into_iter()
+                    .for_each(|it| it.patience.move_clock());
+            }
+        }
+    }
+
+    fn audit(&mut self) {
+        for borrower in
+            self.borrowers.iter().filter(|it| it.call.has_returned() && !self.has_begun(it))
+        {
+            self.audit_giving_up(&borrower.call);
+        }
+        self.borrowers.retain(|borrower| !borrower.call.has_returned());
+        let unused = self.size - self.tasks.running();
+        for borrower @ Borrower { task, patience, call } in &self.borrowers {
+            if self.has_begun(borrower) {
+                ensure!(
+                    self.tasks.is_running(*task),
+                    "{}, although its task has ended.",
+                    call.stuck()
+                );
+            } else {
+                ensure!(
+                    unused == 0,
+                    "{}, with {} in no task's hands.",
+                    call.stuck(),
+                    count(unused, "connection")
+                );
+                patience.ensure_not_overdue(call);
+            }
+        }
+    }
+
+    /// The waits run out, and then all the connections are still there to be had.
+    fn finish(&mut self) {
+        while self.style == Style::Disturbed
+            && let Some(borrower) = self.borrowers.iter().find(|it| !self.has_begun(it))
+        {
+            borrower.patience.run_out(&borrower.call);
+            self.settle();
+        }
+        while !self.borrowers.is_empty() && self.size > 0 {
+            self.act(1);
+            self.settle();
+        }
+        for _ in 0..self.size {
+            self.borrow(Patience::draw(self.style));
+            self.settle();
+        }
+    }
 }
 
 pub fn run() {
-    explore("two connections serve two borrowers at once, and then two more", || {
-        let (pool, gate) = (Arc::new(ConnectionPool::new(vec![1, 2])), Gate::default());
-        let first = [(); 2].map(|()| borrower(&pool, &gate));
-        settle();
-        ensure!(
-            gate.arrivals() == 2,
-            "A connection is idle while a borrower waits. Is the list locked while a task runs?"
-        );
-        let later_gate = Gate::default();
-        let later = [(); 2].map(|()| borrower(&pool, &later_gate));
-        gate.open();
-        let mut lent = first.map(|call| call.result("A task ended, but `with` did not return."));
-        lent.sort();
-        ensure_eq!(lent, [Some(1), Some(2)], "Each borrower must have a connection of its own.");
-        ensure!(!later.iter().any(Call::returns), "A borrower gave up before any time had passed.");
-        ensure!(
-            later_gate.arrivals() == 2,
-            "Both connections came back, yet a borrower sleeps on."
-        );
-        later_gate.open();
-    });
-    explore("a borrower waits for as long as its patience, and no longer", || {
-        let nothing_to_lend = Arc::new(ConnectionPool::new(Vec::new()));
-        let call = borrower(&nothing_to_lend, &Gate::default());
-        settle();
-        advance(PATIENCE / 2);
-        wake_spuriously();
-        ensure!(!call.returns(), "A borrower woke early to no connection, and gave up.");
-        advance(PATIENCE / 2);
-        call.result("The borrower's patience has run out, and it still sleeps.");
-    });
-    explore("a task that panics does not cost a connection", || {
-        let pool = ConnectionPool::new(vec![1]);
-        let bad_task = |_: &mut u32| resume_unwind(Box::new("a bad request"));
-        let _ = catch_unwind(AssertUnwindSafe(|| pool.with(PATIENCE, bad_task)));
-        suspect("A task panicked, and the pool has not recovered.");
-        ensure_eq!(
-            pool.with(Duration::ZERO, |connection| *connection),
-            Some(1),
-            "A task panicked, and its connection never came back."
-        );
-    });
+    let titles = [
+        "tasks share the connections, which come back however a task ends",
+        "a borrower waits for as long as its patience, and no longer",
+        "it copes with hundreds of connections and borrowers",
+    ];
+    explore(titles, Lender::new);
 }

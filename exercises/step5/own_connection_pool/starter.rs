@@ -24,7 +24,7 @@ impl<C> ConnectionPool<C> {
     ///
     /// - While all are out it sleeps. After `patience` in all, it gives up and returns `None`.
     /// - Tasks on different connections run side by side.
-    /// - The connection comes back however `task` ends, even by a panic.
+    /// - The connection comes back however `task` ends. A panic then goes on to the caller.
     pub fn with<T>(&self, patience: Duration, task: impl FnOnce(&mut C) -> T) -> Option<T> {
         todo!()
     }

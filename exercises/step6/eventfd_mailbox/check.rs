@@ -1,80 +1,134 @@
-use std::sync::{Arc, Condvar, Mutex};
-use std::thread;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
-use kit::{Log, ensure, ensure_eq, suspect};
-use scheduler::{explore, settle};
+use kit::{brief, ensure, fail};
+use scheduler::scenes::{
+    Call, Jobs, Scene, Shared, Style, WaitQueue, does, does_again, explore, remark, step,
+};
 
 use super::answer::{EventFd, Mailbox};
 
 #[derive(Default)]
 struct Bell {
-    is_rung: Mutex<bool>,
-    changed: Condvar,
+    counter: Shared<usize>,
+    epoll: WaitQueue,
 }
 
 impl EventFd for Bell {
+    #[track_caller]
     fn ring(&self) {
-        *self.is_rung.lock().unwrap() = true;
-        self.changed.notify_one();
-        // The loop may wake before the worker's next line.
-        thread::yield_now();
+        step();
+        self.counter.set(self.counter.get() + 1);
+        remark("the bell is readable");
+        self.epoll.wake_all();
     }
 
+    #[track_caller]
     fn clear(&self) {
-        thread::yield_now();
-        *self.is_rung.lock().unwrap() = false;
+        step();
+        self.counter.set(0);
+        remark("the bell is silent");
     }
 }
 
-impl Bell {
-    fn epoll_wait(&self) {
-        drop(self.changed.wait_while(self.is_rung.lock().unwrap(), |is_rung| !*is_rung));
-    }
+struct Office {
+    style: Style,
+    mailbox: Arc<Mailbox<usize, Bell>>,
+    posts: Vec<Call<()>>,
+    /// How many of the posts the last audit saw.
+    audited: usize,
+    /// Letters that the loop has had since then, in order.
+    collected: Shared<Vec<usize>>,
+    /// Letters that it had not had by then, and when their posts returned.
+    waiting: BTreeMap<usize, u64>,
+    /// Other work that the loop does before it next collects, while letters pile up.
+    chores: Jobs,
+    has_chore: Shared<bool>,
 }
 
-const LAST: u8 = u8::MAX;
-
-/// Each worker posts its letters. Returns those that the loop had when it went to sleep.
-fn deliver(workers: &[&'static [u8]]) -> Log<u8> {
-    let mailbox = Arc::new(Mailbox { letters: Mutex::default(), bell: Bell::default() });
-    let collected = Log::default();
-    let (shared, log) = (Arc::clone(&mailbox), collected.clone());
-    thread::spawn(move || {
-        loop {
-            shared.bell.epoll_wait();
-            for letter in shared.collect() {
-                if letter == LAST {
-                    return;
+impl Office {
+    fn new(style: Style) -> Self {
+        let mailbox = Arc::new(Mailbox { letters: Mutex::default(), bell: Bell::default() });
+        let (collected, chores) = (Shared::new(Vec::new()), Jobs::called("other task"));
+        let has_chore = Shared::new(style == Style::Deep);
+        let shared = (Arc::clone(&mailbox), collected.clone(), chores.clone(), has_chore.clone());
+        Call::start("the loop", "", move || {
+            let (mailbox, collected, chores, has_chore) = shared;
+            loop {
+                step();
+                while mailbox.bell.counter.get() == 0 {
+                    does_again("calls epoll_wait");
+                    mailbox.bell.epoll.sleep();
                 }
-                log.push(letter);
+                if has_chore.with(std::mem::take) {
+                    chores.slow().run();
+                }
+                does_again("finds the bell readable");
+                match mailbox.collect() {
+                    letters if letters.is_empty() => does_again("collects nothing"),
+                    letters => {
+                        does(format!("collects {}", brief(&letters)));
+                        collected.with(|collected| collected.extend(letters));
+                    }
+                }
+            }
+        });
+        let (posts, audited, waiting) = Default::default();
+        Self { style, mailbox, posts, audited, collected, waiting, chores, has_chore }
+    }
+}
+
+impl Scene for Office {
+    fn weights(&self) -> &'static [usize] {
+        &[8, 1, 1]
+    }
+
+    fn act(&mut self, action: usize) {
+        match action {
+            0 => {
+                let (mailbox, letter) = (Arc::clone(&self.mailbox), self.posts.len() + 1);
+                let post = move || mailbox.post(letter);
+                self.posts.push(Call::start("worker", format!("post({letter})"), post));
+            }
+            1 => self.chores.finish_one(self.style),
+            _ => self.has_chore.set(true),
+        }
+    }
+
+    fn audit(&mut self) {
+        for (letter, post) in (1..).zip(&self.posts).skip(self.audited) {
+            post.ensure_prompt();
+            self.waiting.insert(letter, post.ended());
+        }
+        self.audited = self.posts.len();
+        for letter in self.collected.with(std::mem::take) {
+            self.waiting.remove(&letter);
+            let began = self.posts[letter - 1].began();
+            if let Some((older, _)) =
+                self.waiting.iter().take(20).find(|(_, ended)| **ended < began)
+            {
+                fail!("The loop gets letter {letter} without first having had letter {older}.");
             }
         }
-    });
-    for &letters in workers {
-        let mailbox = Arc::clone(&mailbox);
-        thread::spawn(move || letters.iter().for_each(|&letter| mailbox.post(letter)));
+        if let Some(letter) = self.waiting.keys().next() {
+            ensure!(
+                self.chores.running() > 0,
+                "The loop is asleep, and has not had letter {letter}."
+            );
+        }
     }
-    suspect("The bell stays readable with nothing to collect, so the loop never sleeps.");
-    settle();
-    ensure!(
-        mailbox.letters.lock().unwrap().is_empty(),
-        "The loop is asleep with a letter in the box and the bell silent. That client waits until \
-         some other reply happens to ring it."
-    );
-    suspect("A letter was posted to a sleeping loop, which was not woken.");
-    mailbox.post(LAST);
-    collected
+
+    fn finish(&mut self) {
+        self.chores.finish_all();
+        self.settle();
+    }
 }
 
 pub fn run() {
-    explore("one worker's letters arrive in order", || {
-        ensure_eq!(deliver(&[&[1, 2, 3]]).events(), [1, 2, 3], "One worker posted three letters.");
-    });
-    explore("no letter is left behind", || {
-        ensure_eq!(
-            deliver(&[&[1, 2], &[3, 4]]).sorted(),
-            [1, 2, 3, 4],
-            "Two workers posted two letters each."
-        );
-    });
+    let titles = [
+        "every letter reaches the loop in order, and then the loop sleeps",
+        "the loop may sleep for any length of time",
+        "it copes with hundreds of workers, and with a full mailbox",
+    ];
+    explore(titles, Office::new);
 }

@@ -1,40 +1,64 @@
 //! A stand-in for `std` whose threads run only when a check lets them.
 //!
 //! The runner compiles a scheduled exercise with this crate under the name `std`. An answer is
-//! therefore ordinary Rust, yet each of its locks, atomics and threads is shuttle's, and a race
-//! that real threads would hit once in a million runs happens on demand. Checks also know the
-//! crate by its own name, for [`explore`] and the tools beside it.
+//! therefore ordinary Rust, yet a race that real threads would hit once in a million runs happens
+//! on demand, and can be replayed. Checks also know the crate by its own name, for [`scenes`].
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `runtime` | Threads as coroutines, wait queues and the clock |
+//! | `stand_in` | Locks, channels, threads and time, built on the runtime |
+//! | `search` | The search for a scene and an order that fail, and then for the shortest |
+//! | `replay` | A failed run, drawn with a column for each thread |
+//! | `scenes` | What checks are written with, and the models that several of them share |
 
-mod call;
-mod clock;
-mod condvar;
-mod explore;
-mod gate;
+mod replay;
+mod runtime;
+pub mod scenes;
+mod search;
+mod stand_in;
 
-pub use call::Call;
-pub use clock::advance;
-pub use condvar::wake_spuriously;
-pub use explore::{explore, settle, wait_until};
-pub use gate::Gate;
+#[doc(hidden)]
+pub use stand_in::print::keep_printed;
 pub use std::*;
 
+pub use crate::{
+    stand_in_dbg as dbg, stand_in_print as print, stand_in_print as eprint,
+    stand_in_println as println, stand_in_println as eprintln,
+    stand_in_thread_local as thread_local,
+};
+
+pub mod prelude {
+    pub use std::prelude::*;
+
+    pub mod rust_2024 {
+        pub use std::prelude::rust_2024::*;
+
+        pub use crate::stand_in::lock::drop;
+        pub use crate::{dbg, eprint, eprintln, print, println, thread_local};
+    }
+}
+
+pub mod mem {
+    pub use std::mem::*;
+
+    pub use crate::stand_in::lock::drop;
+}
+
+pub mod panic {
+    pub use std::panic::*;
+
+    pub use crate::stand_in::panic::{catch_unwind, resume_unwind};
+}
+
 pub mod sync {
-    pub use crate::condvar::{Condvar, WaitTimeoutResult};
-    pub use shuttle::sync::*;
-    pub use std::sync::{LazyLock, OnceLock};
+    pub use std::sync::{Arc, LockResult, PoisonError, TryLockError, TryLockResult, Weak};
+
+    pub use crate::stand_in::barrier::{Barrier, BarrierWaitResult};
+    pub use crate::stand_in::condvar::{Condvar, WaitTimeoutResult};
+    pub use crate::stand_in::lock::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+    pub use crate::stand_in::once::{LazyLock, Once, OnceLock};
+    pub use crate::stand_in::{atomic, mpsc};
 }
 
-pub mod thread {
-    pub use shuttle::thread::*;
-    pub use std::thread::available_parallelism;
-}
-
-pub mod time {
-    pub use crate::clock::Instant;
-    pub use std::time::Duration;
-}
-
-pub mod hint {
-    pub use shuttle::hint::spin_loop;
-    pub use std::hint::black_box;
-}
+pub use stand_in::{thread, time};

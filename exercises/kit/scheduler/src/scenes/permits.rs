@@ -1,0 +1,200 @@
+//! The model of a semaphore: a count, which nobody sleeps beside and nobody overdraws.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kit::{draw, ensure, fail};
+
+use super::{Call, Patience, Scene, Style, Time, count, does};
+
+pub trait Permits: Send + Sync {
+    /// Returns whether it got them.
+    fn take(&self, amount: usize, patience: Duration) -> bool;
+    fn give(&self, amount: usize);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Starts with any number, and they come and go one at a time.
+    Counting,
+    /// Starts with none, and a taker may give up.
+    Timed,
+    /// They are taken several at a time, and only what was taken is given back.
+    Weighted,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contract {
+    pub kind: Kind,
+    /// The names of the two methods, of a thread that gives, and of what is counted.
+    pub take: &'static str,
+    pub give: &'static str,
+    pub giver: &'static str,
+    pub noun: &'static str,
+    pub new: fn(usize) -> Arc<dyn Permits>,
+}
+
+struct Take {
+    call: Call<bool>,
+    amount: usize,
+    patience: Patience,
+}
+
+pub struct Model {
+    contract: Contract,
+    style: Style,
+    answer: Arc<dyn Permits>,
+    initial: usize,
+    /// As of the last audit, as are `held` and the lists of calls that it had not seen return.
+    free: usize,
+    held: Vec<usize>,
+    takes: Vec<Take>,
+    gives: Vec<(Call<()>, usize)>,
+}
+
+impl Model {
+    pub fn new(contract: Contract, style: Style) -> Self {
+        let initial = match (contract.kind, style) {
+            (Kind::Weighted, Style::Plain | Style::Disturbed) => 2 + draw::size(8),
+            (Kind::Weighted, Style::Deep) => 1 << draw::large(40),
+            (Kind::Weighted, _) => style.room(),
+            (Kind::Counting, Style::Plain | Style::Disturbed) => draw::weighted(&[8, 3, 2, 1]),
+            (Kind::Counting, Style::Deep) => style.room(),
+            _ => 0,
+        };
+        let (answer, (held, takes, gives)) = ((contract.new)(initial), Default::default());
+        let mut model =
+            Self { contract, style, answer, initial, free: initial, held, takes, gives };
+        if contract.kind != Kind::Timed {
+            super::starts_with(count(initial, contract.noun));
+        }
+        if contract.kind == Kind::Weighted && !style.is_small() {
+            // Otherwise there would be nothing to wait for, or to give back.
+            model.take(initial);
+            model.settle();
+        }
+        model
+    }
+
+    fn take(&mut self, amount: usize) {
+        let Contract { kind, take, .. } = self.contract;
+        let is_timed = kind == Kind::Timed;
+        let patience = Patience::draw(if is_timed { self.style } else { Style::Idle });
+        let label = match kind {
+            Kind::Counting => format!("{take}()"),
+            Kind::Timed => format!("{take}({})", Time(patience.length)),
+            Kind::Weighted => format!("{take}({amount})"),
+        };
+        let (answer, timer) = (Arc::clone(&self.answer), patience.clone());
+        let call = Call::start("waiter", label, move || {
+            let got = timer.time(|patience| answer.take(amount, patience).then_some(()));
+            got.inspect(|()| does(if is_timed { "returns true" } else { "returns" })).is_some()
+        });
+        self.takes.push(Take { call, amount, patience });
+    }
+
+    fn give(&mut self, amount: usize) {
+        let Contract { kind, give, giver, .. } = self.contract;
+        let label =
+            if kind == Kind::Weighted { format!("{give}({amount})") } else { format!("{give}()") };
+        let answer = Arc::clone(&self.answer);
+        self.gives.push((Call::start(giver, label, move || answer.give(amount)), amount));
+    }
+
+    /// One that gave up must not have had a permit there for it from start to end.
+    fn audit_giving_up(&self, call: &Call<bool>, takes: &[Take]) {
+        let given = self.gives.iter().filter(|(give, _)| give.ended() < call.began()).count();
+        let rivals = takes
+            .iter()
+            .filter(|it| it.call.result() == Some(&true) && it.call.began() < call.ended());
+        let noun = self.contract.noun;
+        ensure!(
+            self.free + given <= rivals.count(),
+            "{call} returns false, although a {noun} is free."
+        );
+    }
+}
+
+impl Scene for Model {
+    fn weights(&self) -> &'static [usize] {
+        match (self.contract.kind, self.style) {
+            (Kind::Timed, Style::Plain) => &[2, 3, 1],
+            (Kind::Timed, _) => &[2, 3, 3],
+            _ => &[1, 1],
+        }
+    }
+
+    fn act(&mut self, action: usize) {
+        let (is_weighted, is_small) = (self.contract.kind == Kind::Weighted, self.style.is_small());
+        match action {
+            0 if is_weighted => {
+                let index = if is_small { draw::up_to(3) } else { 0 };
+                if let Some(index) = index.checked_rem(self.held.len()) {
+                    let amount = self.held.remove(index);
+                    self.give(amount);
+                }
+            }
+            0 => self.give(1),
+            1 if is_weighted && is_small => {
+                self.take((1 + draw::up_to(self.initial)) % (self.initial + 1))
+            }
+            1 => self.take(1),
+            _ => {
+                let index = draw::up_to(2).checked_rem(self.takes.len());
+                index.into_iter().for_each(|index| self.takes[index].patience.move_clock());
+            }
+        }
+    }
+
+    fn audit(&mut self) {
+        let noun = self.contract.noun;
+        self.gives.iter().for_each(|(call, _)| call.ensure_prompt());
+        let (mut done, asleep): (Vec<_>, _) =
+            self.takes.drain(..).partition(|it| it.call.has_returned());
+        self.takes = asleep;
+        done.sort_by_key(|take| take.call.ended());
+        for take in done.iter().filter(|take| take.call.result() == Some(&false)) {
+            self.audit_giving_up(&take.call, &done);
+        }
+        self.free += self.gives.drain(..).map(|(_, amount)| amount).sum::<usize>();
+        for Take { call, amount, .. } in
+            done.iter().filter(|take| take.call.result() == Some(&true))
+        {
+            let Some(left) = self.free.checked_sub(*amount) else {
+                let free = if self.free == 0 {
+                    format!("no {noun}")
+                } else {
+                    format!("only {}", count(self.free, noun))
+                };
+                fail!("{} gets through {call} with {free} left for it.", call.thread());
+            };
+            self.free = left;
+            self.held.push(*amount);
+        }
+        for Take { call, amount, patience } in &self.takes {
+            ensure!(*amount > self.free, "{}, with {} free.", call.stuck(), count(self.free, noun));
+            if self.contract.kind == Kind::Timed {
+                patience.ensure_not_overdue(call);
+            }
+        }
+    }
+
+    /// Takes all that should be free, and then one more, which must not be there.
+    fn finish(&mut self) {
+        let is_weighted = self.contract.kind == Kind::Weighted;
+        while self.free > 0 {
+            self.take(if is_weighted { self.free } else { 1 });
+            self.settle();
+        }
+        if self.takes.is_empty() {
+            self.take(1);
+            self.settle();
+        }
+        if self.contract.kind == Kind::Timed && self.style != Style::Plain {
+            while let Some(take) = self.takes.first() {
+                take.patience.run_out(&take.call);
+                self.settle();
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The model of a queue between threads. Each item is a number, put once.
+//!
+//! Calls that overlap may take effect in either order, so the model objects only to what no order
+//! allows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kit::{ensure, fail};
+
+use super::{Call, Scene, Style, count, does};
+
+pub trait Queue: Send + Sync {
+    fn put(&self, item: u32) -> Result<(), u32>;
+    /// `None` is for a queue that has been stopped.
+    fn take(&self) -> Option<u32>;
+    fn stop(&self) {}
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WhenFull {
+    /// It has no capacity.
+    Never,
+    Refuses,
+    Sleeps,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contract {
+    /// The names of the two methods.
+    pub put: &'static str,
+    pub take: &'static str,
+    pub when_full: WhenFull,
+    pub is_oldest_first: bool,
+    pub can_stop: bool,
+    pub new: fn(usize) -> Arc<dyn Queue>,
+}
+
+type Put = Call<Result<(), u32>>;
+type Take = Call<Option<u32>>;
+
+pub struct Model {
+    contract: Contract,
+    answer: Arc<dyn Queue>,
+    capacity: usize,
+    items: u32,
+    /// As of the last audit, as are the lists of calls that it had not seen return.
+    queued: BTreeMap<u32, Put>,
+    puts: Vec<(u32, Put)>,
+    takes: Vec<Take>,
+    stops: Vec<Call<()>>,
+}
+
+impl Model {
+    pub fn new(contract: Contract, style: Style) -> Self {
+        let capacity = match contract.when_full {
+            WhenFull::Never => usize::MAX,
+            WhenFull::Refuses => style.room(),
+            WhenFull::Sleeps => style.room().max(1),
+        };
+        if contract.when_full != WhenFull::Never {
+            super::starts_with(format!("room for {}", count(capacity, "item")));
+        }
+        let (queued, puts, takes, stops) = Default::default();
+        let answer = (contract.new)(capacity);
+        Self { contract, answer, capacity, items: 0, queued, puts, takes, stops }
+    }
+
+    fn audit_refusal(&self, item: u32, put: &Put, back: u32, takes: &[Take]) {
+        ensure!(back == item, "{put} hands back {back}, and not the item that it was given.");
+        let added = self.queued.values().filter(|other| other.began() < put.ended()).count();
+        let most = added.saturating_sub(takes.iter().filter(|it| it.ended() < put.began()).count());
+        let (held, capacity) = (count(most, "item"), self.capacity);
+        ensure!(
+            most >= capacity,
+            "{put} is refused with {held} in a queue that has room for {capacity}."
+        );
+    }
+
+    /// An item that was in the queue before `moment`, and was still there when `take` ended.
+    fn passed_over(&self, moment: u64, take: &Take, takes: &[Take]) -> Option<u32> {
+        let is_rivals = |item| {
+            takes.iter().any(|it| it.result() == Some(&Some(item)) && it.began() < take.ended())
+        };
+        let mut earlier = self.queued.iter().filter(|(_, put)| put.ended() < moment);
+        earlier.find(|(item, _)| !is_rivals(**item)).map(|(item, _)| *item)
+    }
+
+    fn audit_take(&mut self, take: &Take, takes: &[Take]) {
+        if let Some(&Some(item)) = take.result() {
+            let Some(put) = self.queued.remove(&item) else {
+                fail!("{take} returns {item}, which is not in the queue.");
+            };
+            if self.contract.is_oldest_first
+                && let Some(older) = self.passed_over(put.began(), take, takes)
+            {
+                fail!("{take} returns {item}, and leaves the older item {older} in the queue.");
+            }
+        } else {
+            let stopped = self.stops.iter().map(Call::began).min().unwrap_or(u64::MAX);
+            ensure!(
+                stopped < take.ended(),
+                "{take} returns None, although nobody has called `stop`."
+            );
+            if let Some(item) = self.passed_over(stopped.max(take.began()), take, takes) {
+                fail!("{take} returns None, although item {item} is in the queue.");
+            }
+        }
+    }
+}
+
+impl Scene for Model {
+    fn weights(&self) -> &'static [usize] {
+        if self.contract.can_stop { &[2, 3, 1] } else { &[1, 1] }
+    }
+
+    fn act(&mut self, action: usize) {
+        let (Contract { put, take, .. }, answer) = (self.contract, Arc::clone(&self.answer));
+        match action {
+            0 => {
+                self.items += 1;
+                let item = self.items;
+                let call = move || {
+                    answer.put(item).inspect_err(|back| does(format!("returns Err({back})")))
+                };
+                self.puts.push((item, Call::start("producer", format!("{put}({item})"), call)));
+            }
+            1 => self.takes.push(Call::start("consumer", format!("{take}()"), move || {
+                let item = answer.take();
+                does(item.map_or("returns None".to_owned(), |item| format!("returns {item}")));
+                item
+            })),
+            _ => self.stops.push(Call::start("stopper", "stop()", move || answer.stop())),
+        }
+    }
+
+    fn audit(&mut self) {
+        self.stops.iter().for_each(Call::ensure_prompt);
+        if self.contract.when_full != WhenFull::Sleeps {
+            self.puts.iter().for_each(|(_, put)| put.ensure_prompt());
+        }
+        let puts = Vec::from_iter(self.puts.extract_if(.., |(_, put)| put.has_returned()));
+        let mut takes = Vec::from_iter(self.takes.extract_if(.., |take| take.has_returned()));
+        takes.sort_by_key(Call::ended);
+        self.queued.extend(puts.iter().filter(|(_, put)| put.result() == Some(&Ok(()))).cloned());
+        for (item, put) in &puts {
+            if let Some(&Err(back)) = put.result() {
+                self.audit_refusal(*item, put, back, &takes);
+            }
+        }
+        takes.iter().for_each(|take| self.audit_take(take, &takes));
+
+        let (length, capacity) = (self.queued.len(), self.capacity);
+        let held = count(length, "item");
+        ensure!(
+            length <= capacity,
+            "A queue with room for {capacity} has accepted {held} at once."
+        );
+        if let Some(take) = self.takes.first() {
+            if let Some(item) = self.queued.keys().next() {
+                fail!("{}, although item {item} was accepted and nobody has had it.", take.stuck());
+            }
+            ensure!(self.stops.is_empty(), "{}, although `stop()` has returned.", take.stuck());
+        }
+        if let Some((_, put)) = self.puts.first() {
+            ensure!(length == capacity, "{}, although the queue has room.", put.stuck());
+        }
+    }
+
+    /// Takes what should be there, and then once more.
+    fn finish(&mut self) {
+        while !self.queued.is_empty() {
+            self.act(1);
+            self.settle();
+        }
+        self.act(1);
+        self.settle();
+        if self.contract.can_stop {
+            // For the large scenes, a crowd of sleepers.
+            (0..self.items.min(290) / 8 * 8).for_each(|_| self.act(1));
+            self.settle();
+            self.act(2);
+            self.settle();
+        }
+    }
+}

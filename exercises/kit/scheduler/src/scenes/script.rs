@@ -1,0 +1,170 @@
+//! Draws a scene's actions, and what the machine does to its threads in between.
+
+use std::time::Duration;
+
+use kit::draw;
+
+use crate::runtime::{self, pass, settle, step, wake_spuriously};
+use crate::search::search;
+
+const DAY: Duration = Duration::from_secs(86_400);
+const PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(60), DAY];
+
+/// Past 256 and 1,024, the limits that answers pick.
+const CROWD: usize = 290;
+const DEPTH: usize = 1_150;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// A few actions, which may overlap.
+    Plain,
+    /// The same, with spurious wake-ups and with time passing.
+    Disturbed,
+    /// Very many spurious wake-ups and a very long time, with nothing to do.
+    Idle,
+    /// Hundreds of threads at once.
+    Crowded,
+    /// Few threads, and over a thousand items waiting.
+    Deep,
+}
+
+impl Style {
+    pub fn is_small(self) -> bool {
+        matches!(self, Self::Plain | Self::Disturbed)
+    }
+
+    /// A number of workers, or of anything else of which each keeps a thread busy.
+    pub fn threads(self) -> usize {
+        1 + match self {
+            Self::Plain | Self::Disturbed => {
+                [draw::up_to(2), draw::size(9)][usize::from(draw::one_in(5))]
+            }
+            Self::Idle => 0,
+            Self::Crowded => draw::large(CROWD - 10),
+            Self::Deep => draw::large(2),
+        }
+    }
+
+    /// A capacity, which may be 0.
+    pub fn room(self) -> usize {
+        match self {
+            Self::Plain | Self::Disturbed if draw::one_in(4) => draw::size(9),
+            Self::Plain | Self::Disturbed | Self::Idle => 1 + draw::up_to(2),
+            Self::Crowded => draw::large(CROWD - 10),
+            Self::Deep => draw::large(DEPTH - 50),
+        }
+    }
+}
+
+pub trait Scene {
+    /// How often each action is drawn. Action 0 adds something, such as a job or a permit, and
+    /// action 1 takes it away. Large scenes use only those two.
+    fn weights(&self) -> &'static [usize];
+
+    /// Sets threads going, or does nothing if the action makes no sense at present.
+    fn act(&mut self, action: usize);
+
+    /// Compares the answer with the model. It is called when no thread can go on.
+    fn audit(&mut self);
+
+    /// Brings out whatever the actions have left hidden.
+    fn finish(&mut self) {}
+
+    fn settle(&mut self) {
+        settle();
+        self.audit();
+    }
+}
+
+/// Three checks with these titles: of small scenes, of disturbed ones, and of large ones.
+pub fn explore<S: Scene + 'static>(titles: [&str; 3], new: impl Fn(Style) -> S + Copy + 'static) {
+    // With how many scenes, of at most how many actions. The narrowest races need few actions,
+    // and very many orders.
+    let styles: [&[_]; 3] = [
+        &[(Style::Plain, 1500, 4), (Style::Plain, 700, 12)],
+        &[(Style::Disturbed, 500, 12), (Style::Idle, 1, DEPTH)],
+        &[(Style::Deep, 1, DEPTH + 50), (Style::Crowded, 1, CROWD + 20)],
+    ];
+    for (title, styles) in titles.into_iter().zip(styles) {
+        kit::check(title, || {
+            for &(style, count, most) in styles {
+                // Leaked, since dropping it would run the answer's destructors on this thread.
+                search(count, move || play(style, most, Box::leak(Box::new(new(style)))));
+            }
+        });
+    }
+}
+
+fn play(style: Style, most: usize, scene: &mut dyn Scene) {
+    match style {
+        Style::Plain | Style::Disturbed => {
+            pause(scene);
+            draw::repeat(most, || {
+                if style == Style::Disturbed && draw::one_in(3) {
+                    disturb(scene);
+                } else {
+                    scene.act(draw::weighted(scene.weights()));
+                }
+                pause(scene);
+            });
+        }
+        Style::Idle => idle(most, scene),
+        Style::Crowded => {
+            for action in [1, 0, 0, 1] {
+                (0..draw::large(most)).for_each(|_| scene.act(action));
+                scene.settle();
+            }
+        }
+        Style::Deep => {
+            for action in [0, 1] {
+                for _ in 0..draw::large(most) {
+                    scene.act(action);
+                    scene.settle();
+                }
+            }
+        }
+    }
+    scene.settle();
+    scene.finish();
+}
+
+/// What comes between two actions. Unless the threads settle, the next action races with them.
+fn pause(scene: &mut dyn Scene) {
+    match draw::weighted(&[2, 3, 1]) {
+        0 => scene.settle(),
+        1 => {}
+        _ => (0..3).for_each(|_| step()),
+    }
+}
+
+fn disturb(scene: &mut dyn Scene) {
+    if draw::one_in(3) {
+        // Before any timer can make up for a notification that is missing.
+        scene.settle();
+        pass(draw::pick(&PAUSES));
+        scene.audit();
+    } else {
+        for _ in 0..draw::size(5) {
+            wake_spuriously();
+            scene.settle();
+        }
+        wake_spuriously();
+    }
+}
+
+fn idle(most: usize, scene: &mut dyn Scene) {
+    scene.act(1);
+    scene.settle();
+    for _ in 0..draw::large(most) {
+        wake_spuriously();
+        scene.settle();
+    }
+    let looks = draw::large(10 * most);
+    let usual = runtime::with(|run| run.idle_looks);
+    runtime::with(|run| run.idle_looks += looks);
+    scene.settle();
+    runtime::with(|run| run.idle_looks = usual);
+    pass(DAY * draw::large(40) as u32);
+    scene.settle();
+    scene.act(0);
+}

@@ -1,0 +1,106 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use kit::{draw, ensure, fail};
+use scheduler::scenes::{Crew, Scene, Shared, Style, count, explore};
+
+use super::answer::{Client, Queue, work};
+
+const BACKLOG: usize = 280;
+
+struct Pool {
+    style: Style,
+    crew: Crew<Queue>,
+    /// Each client's unfinished jobs, oldest first. Only the first of them may run.
+    unfinished: Shared<BTreeMap<Client, VecDeque<usize>>>,
+    submitted: usize,
+    is_stopping: bool,
+}
+
+impl Pool {
+    fn submit(&mut self, client: Client) {
+        self.submitted += 1;
+        let (job, unfinished) = (self.crew.jobs.draw(self.style), self.unfinished.clone());
+        self.crew.submit(job, &format!(" for client {client}"), move |queue, job| {
+            let number = job.number;
+            unfinished.with(|all| all.entry(client).or_default().push_back(number));
+            let run = move || {
+                let first = unfinished.with(|all| all[&client][0]);
+                if first != number {
+                    job.begin();
+                    fail!(
+                        "Job {number} begins before job {first}, of the same client, has finished."
+                    );
+                }
+                job.run_to(|| unfinished.with(|all| all.entry(client).or_default().pop_front()));
+            };
+            queue.jobs.push_back((client, Box::new(run)));
+        });
+    }
+}
+
+impl Scene for Pool {
+    fn weights(&self) -> &'static [usize] {
+        &[10, 5, 1]
+    }
+
+    fn act(&mut self, action: usize) {
+        match (action, self.style) {
+            (1, Style::Deep) => self.crew.jobs.finish_all(),
+            (1, _) => self.crew.jobs.finish_one(self.style),
+            // Each look goes through the whole queue, so a long one is made once and drained fast.
+            _ if self.is_stopping || self.submitted >= BACKLOG => {}
+            (0, Style::Deep) => {
+                (0..draw::large(BACKLOG)).for_each(|_| self.submit(1));
+                self.submit(2);
+                self.submitted = BACKLOG;
+            }
+            // Numbers that are alike in their low bits.
+            (0, Style::Crowded) => self.submit((draw::up_to(11) as Client) << 32),
+            (0, _) => self.submit(1 + draw::weighted(&[4, 3, 1, 1]) as Client),
+            _ => {
+                self.is_stopping = true;
+                self.crew.stop_under_lock(|queue| queue.stopping = true);
+            }
+        }
+    }
+
+    fn audit(&mut self) {
+        let Crew { jobs, workers, .. } = &self.crew;
+        self.crew.ensure_loop_is_free();
+        let firsts: Vec<_> = self
+            .unfinished
+            .with(|all| all.values().filter_map(|own| own.front().copied()).collect());
+        if let Some(job) = firsts.into_iter().find(|&job| !jobs.is_running(job)) {
+            ensure!(
+                jobs.running() == workers.len(),
+                "Job {job} has not begun, with {} free and no earlier job of its client to do.",
+                count(workers.len() - jobs.running(), "worker")
+            );
+        }
+        if self.is_stopping && jobs.waiting() == 0 {
+            self.crew.ensure_idle_have_returned();
+        }
+    }
+
+    fn finish(&mut self) {
+        self.act(2);
+        self.settle();
+        self.crew.jobs.finish_all();
+        self.settle();
+    }
+}
+
+pub fn run() {
+    let titles = [
+        "one client's jobs run in turn, and other clients' beside them",
+        "an idle worker stays, for as long as it takes",
+        "it copes with many clients, and with one client's long backlog",
+    ];
+    explore(titles, |style| Pool {
+        style,
+        crew: Crew::start(style, Queue::default(), work),
+        unfinished: Shared::default(),
+        submitted: 0,
+        is_stopping: false,
+    });
+}
