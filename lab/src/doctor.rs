@@ -69,6 +69,7 @@ pub fn run() -> anyhow::Result<()> {
     );
 
     let optional = [
+        ("strace", "strace", "`cargo lab calls`"),
         ("mariadbd", "mariadb-server", "The MySQL chapter"),
         ("nginx", "nginx-light", "The race"),
         ("h2o", "h2o", "The race"),

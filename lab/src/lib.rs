@@ -5,6 +5,7 @@
 extern crate anstream;
 
 pub mod bench;
+pub mod calls;
 pub mod check;
 pub mod commands;
 mod descendants;

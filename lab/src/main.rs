@@ -6,7 +6,7 @@ use anstream::eprintln;
 use clap::Parser;
 use stepwise_lab::bench::Effort;
 use stepwise_lab::commands::{Output, experiment, load, trace};
-use stepwise_lab::{check, doctor, experiments, interrupt, record};
+use stepwise_lab::{calls, check, doctor, experiments, interrupt, record};
 
 /// Experiments on the steps, and the instruments behind them
 #[derive(Parser)]
@@ -43,13 +43,15 @@ enum Command {
         #[arg(long)]
         path: Option<String>,
     },
+    /// Show the system calls of one connection, thread by thread
+    Calls(calls::Flags),
     /// Check how a server behaves
     Check(check::Flags),
     /// Say what this machine allows
     Doctor,
     /// Measure again what the book shows
     Record {
-        /// Experiments and timelines [default: all]
+        /// Experiments, timelines and calls [default: all]
         names: Vec<String>,
         /// Measure nothing: only draw the tables and plots again
         #[arg(long)]
@@ -80,6 +82,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Race { cases, effort, output } => experiment::race(&cases, effort, &output)?,
         Command::Load(flags) => load::run(&flags)?,
         Command::Trace { steps, path } => trace::run(&steps, path.as_deref())?,
+        Command::Calls(flags) => calls::run(&flags)?,
         Command::Check(flags) => check::run(&flags)?,
         Command::Doctor => doctor::run()?,
         Command::Record { names, redraw, effort } => record::run(&names, redraw, effort)?,

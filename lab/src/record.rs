@@ -9,6 +9,7 @@ use html_escape::encode_text;
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{self, Catalogue, Effort};
+use crate::calls::{self, Calls};
 use crate::experiments::{self, Experiment, race};
 use crate::machine::Machine;
 use crate::report::{Group, Report, plot};
@@ -22,6 +23,10 @@ const TIMELINES: [(&str, &[&str]); 4] = [
     ("trace-step5", &["step5"]),
     ("trace-step6-step7", &["step6", "step7"]),
 ];
+
+/// The system calls that the book shows. A recording is named after its step.
+const CALLS: [&str; 6] =
+    ["calls-step0", "calls-step1", "calls-step3", "calls-step4", "calls-step6", "calls-step7"];
 
 /// The cases of the race that are also shown as a picture, and in the README.
 const RACE_HIGHLIGHTS: [&str; 6] = [
@@ -40,6 +45,13 @@ struct RecordedTimelines {
     timelines: Vec<Timeline>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct RecordedCalls {
+    command: String,
+    machine: Machine,
+    calls: Calls,
+}
+
 fn file(name: &str, extension: &str) -> PathBuf {
     repository().join(format!("book/measurements/{name}.{extension}"))
 }
@@ -48,6 +60,7 @@ fn names() -> Vec<&'static str> {
     TIMELINES
         .iter()
         .map(|(name, _)| *name)
+        .chain(CALLS)
         .chain(experiments::all().iter().map(|experiment| experiment.name))
         .collect()
 }
@@ -75,6 +88,11 @@ pub fn run(chosen: &[String], redraw: bool, effort: Effort) -> anyhow::Result<()
 }
 
 fn measure(name: &str, effort: Effort) -> anyhow::Result<String> {
+    if let Some(step) = name.strip_prefix("calls-") {
+        let (command, machine) = (format!("cargo lab calls {step}"), Machine::inspect()?);
+        let calls = calls::capture(step, calls::USUAL_PATH)?;
+        return Ok(serde_json::to_string(&RecordedCalls { command, machine, calls })?);
+    }
     let Some((_, servers)) = TIMELINES.iter().find(|(other, _)| *other == name) else {
         return Ok(serde_json::to_string(&bench::run(&experiments::find(name)?, &[], effort)?)?);
     };
@@ -97,16 +115,22 @@ fn drawings(name: &str) -> anyhow::Result<Vec<(PathBuf, String)>> {
     if let Ok(experiment) = experiments::find(name) {
         return draw_report(&experiment, &serde_json::from_str(&json)?);
     }
+    if CALLS.contains(&name) {
+        let RecordedCalls { command, machine, calls } = serde_json::from_str(&json)?;
+        let (major, minor) = machine.kernel;
+        let small_print = format!("{} Linux {major}.{minor}.", calls.small_print());
+        return Ok(vec![(file(name, "md"), figure(&calls.html(), &command, &small_print))]);
+    }
     let RecordedTimelines { command, machine, timelines } = serde_json::from_str(&json)?;
     let svg = timeline::draw(&timelines)?;
     let page = figure(&svg, &command, &format!("{machine}; the burst of median length."));
     Ok(vec![(file(name, "md"), page), (file(name, "svg"), svg)])
 }
 
-fn figure(svg: &str, command: &str, small_print: &str) -> String {
+fn figure(html: &str, command: &str, small_print: &str) -> String {
     let caption =
         format!("<figcaption><code>{command}</code><br>{}</figcaption>", encode_text(small_print));
-    format!("<figure>\n{}\n{caption}\n</figure>\n", svg.trim_end())
+    format!("<figure>\n{}\n{caption}\n</figure>\n", html.trim_end())
 }
 
 fn draw_report(experiment: &Experiment, report: &Report) -> anyhow::Result<Vec<(PathBuf, String)>> {

@@ -1,6 +1,7 @@
 //! From a name on the command line to something that can be started.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -47,19 +48,19 @@ impl Catalogue {
     /// `command` is a step, a Rust peer or the path of an executable, and then any flags.
     pub fn program(&mut self, command: &str) -> anyhow::Result<Program> {
         let (path, flags) = self.resolve(command)?;
-        Ok(Program::new(path).with(flags.split_whitespace()))
+        Ok(Program::new(path).with(flags))
     }
 
-    /// The executable that `command` names, and the rest of it.
-    pub fn resolve<'a>(&mut self, command: &'a str) -> anyhow::Result<(PathBuf, &'a str)> {
+    /// The executable that `command` names, and its flags.
+    pub fn resolve(&mut self, command: &str) -> anyhow::Result<(PathBuf, Vec<OsString>)> {
         if let Some(lever) = LEVERS.iter().find(|lever| lever.name == command) {
-            return Ok((self.build_once(command, |_| lever.build())?, ""));
+            return Ok((self.build_once(command, |_| lever.build())?, Vec::new()));
         }
         if Path::new(command).is_file() && command.contains('/') {
-            return Ok((fs::canonicalize(command)?, ""));
+            return Ok((fs::canonicalize(command)?, Vec::new()));
         }
-        let command = command.trim();
-        let (name, flags) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+        let mut words = command.split_whitespace();
+        let name = words.next().unwrap_or_default();
         let path = if name.contains('/') {
             fs::canonicalize(name).with_context(|| format!("cannot find {name}"))?
         } else if RUST_PEERS.contains(&name) {
@@ -72,6 +73,15 @@ impl Catalogue {
                 "there is no server called {name:?}. Give step0 to step7, in quotes if it has flags, or a path"
             );
         };
+        // The server will run in a folder of its own, but `--root` was typed in this one.
+        let mut flags = Vec::new();
+        while let Some(word) = words.next() {
+            let next = || (word == "--root").then(|| words.next()).flatten();
+            match word.strip_prefix("--root=").or_else(next) {
+                Some(root) => flags.extend(["--root".into(), std::path::absolute(root)?.into()]),
+                None => flags.push(word.into()),
+            }
+        }
         Ok((path, flags))
     }
 
