@@ -3,7 +3,7 @@
 //!
 //! 1. The socket is registered for reading.
 //! 2. The main thread waits.
-//! 3. The main thread drains the socket into the request's buffer, and queues it.
+//! 3. The main thread reads what has come into the request's buffer, and queues it.
 //! 4. A worker parses it, handles it, and registers the socket for writing.
 //! 5. The main thread waits.
 //! 6. The main thread writes the reply.
@@ -78,9 +78,9 @@ fn transfer(
 ) {
     let Some(mut connection) = parked.take(token) else { return };
     if connection.wants_to_read() {
-        connection.read(buffer, parked.trigger); // Stage 3: recv
+        connection.read(buffer, parked.trigger); // Stage 3: recvfrom
     } else {
-        connection.write(); // Stage 6: send
+        connection.write(); // Stage 6: sendto, or sendfile
     }
     if connection.need() != Need::Answer {
         // epoll_ctl: back to stage 1, or to stage 5 if the socket took only part of the reply.
@@ -90,20 +90,20 @@ fn transfer(
     // The socket stays behind. Only the conversation goes.
     let Connection { socket, conversation } = connection;
     let timer = JobTimer::queued(socket.number);
-    let (socket, handler) = (parked.hold(token, socket), Arc::clone(handler));
-    if let Err(Refused(mut job)) = pool.submit(ProactorJob { conversation, socket, handler, timer })
-    {
+    let socket_handle = parked.hold(token, socket);
+    let job = ProactorJob { conversation, socket_handle, handler: Arc::clone(handler), timer };
+    if let Err(Refused(mut job)) = pool.submit(job) {
         answer(&mut job.conversation, &busy, || false);
-        job.socket.rearm(job.conversation);
+        job.socket_handle.rearm(job.conversation);
     }
 }
 // ANCHOR_END: transfer
 
 // ANCHOR: job
-/// Bytes that have already been read, on their way to a worker. Nothing in it can read or write.
+/// Bytes that have already been read, on their way to a worker. It cannot read or write a socket.
 pub struct ProactorJob {
     conversation: Conversation,
-    socket: SocketHandle,
+    socket_handle: SocketHandle,
     handler: Arc<dyn Handler>,
     timer: JobTimer,
 }
@@ -113,10 +113,10 @@ impl Job for ProactorJob {
     fn run(mut self) {
         let running = self.timer.start();
         let span = trace::span(Phase::Handle, running.connection);
-        answer(&mut self.conversation, &*self.handler, || self.socket.has_hung_up());
+        answer(&mut self.conversation, &*self.handler, || self.socket_handle.has_hung_up());
         drop(span);
         // epoll_ctl: for writing if there is a reply, and for reading if the request is incomplete.
-        self.socket.rearm(self.conversation);
+        self.socket_handle.rearm(self.conversation);
     }
 }
 // ANCHOR_END: job

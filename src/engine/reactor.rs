@@ -101,13 +101,13 @@ impl Job for ReactorJob {
 /// Does what can be done without waiting for the client, then gives the connection back.
 fn serve(token: Token, mut connection: Connection, handler: &dyn Handler, parked: &Parked) {
     if connection.wants_to_read() {
-        connection.read(&mut [0; READ_SIZE], parked.trigger); // recv
+        connection.read(&mut [0; READ_SIZE], parked.trigger); // recvfrom
     }
     if connection.need() == Need::Answer {
         let _span = trace::span(Phase::Handle, connection.socket.number);
         answer(&mut connection.conversation, handler, || connection.socket.has_hung_up());
     }
-    connection.write(); // send
+    connection.write(); // sendto, or sendfile
     parked.park(token, connection); // epoll_ctl, or close
 }
 // ANCHOR_END: job

@@ -28,7 +28,7 @@ const BYTES_WRITTEN_PER_TURN: usize = 1024 * 1024;
 pub struct Connection {
     /// Where the bytes come from and go to.
     pub socket: Socket,
-    /// The bytes that have come, those still to go, and what they mean. It does no I/O.
+    /// The bytes that have come, those still to go, and what they mean. It has no socket.
     pub conversation: Conversation,
 }
 
@@ -92,7 +92,7 @@ impl Connection {
     }
 
     /// Which readiness to wait for. Never both: a socket nearly always has room to write, so
-    /// EPOLLOUT is reported at once. That also brings back a connection that needs no I/O.
+    /// EPOLLOUT is reported at once. So it also serves for one that has only to be parsed or closed.
     pub fn interest(&self) -> EpollFlags {
         if self.wants_to_read() { EpollFlags::EPOLLIN } else { EpollFlags::EPOLLOUT }
     }
@@ -100,14 +100,14 @@ impl Connection {
 
     // ANCHOR: read
     /// Moves what has arrived into the conversation, by way of `buffer`. Says whether that was
-    /// all of it.
+    /// all of it. If not, the rest is reported when the socket is armed again, with either trigger.
     pub fn read(&mut self, buffer: &mut [u8], trigger: Trigger) -> bool {
         for _ in 0..READS_PER_TURN {
             match self.read_once(buffer) {
                 // The client has finished sending, or there is nothing more for now.
                 Ok(0) | Err(_) => return true,
                 // A level trigger reports whatever we leave behind, so a short read is a good
-                // place to stop. An edge is reported once, so only WouldBlock is.
+                // place to stop. An edge would not, so then we go on until WouldBlock.
                 Ok(count) if count < buffer.len() && trigger == Trigger::Level => return true,
                 Ok(_) => {}
             }

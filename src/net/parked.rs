@@ -2,6 +2,7 @@
 //!
 //! A connection is either parked here with epoll watching it, or owned by one thread with epoll
 //! ignoring it. EPOLLONESHOT makes the two changes coincide, so two threads never get one socket.
+//! In the simulated Proactor a worker owns only the conversation, and the socket is held here.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -12,7 +13,7 @@ use nix::sys::epoll::{Epoll, EpollEvent, EpollFlags};
 use super::{Connection, Socket, Table, Token, Trigger};
 use crate::http::{Conversation, Need};
 
-/// The connections that no thread is working on.
+/// The sockets that no thread is reading or writing.
 pub struct Parked {
     epoll: Arc<Epoll>,
     /// The same for every socket.
@@ -61,11 +62,11 @@ impl Parked {
             self.table.lock().unwrap().release(token);
             drop(connection); // close
         } else {
-            self.rearm(token, connection);
+            self.arm_and_store(token, connection);
         }
     }
 
-    fn rearm(&self, token: Token, connection: Connection) {
+    fn arm_and_store(&self, token: Token, connection: Connection) {
         // Locked across both steps, or the event could arrive and find nothing in the table.
         let mut table = self.table.lock().unwrap();
         // epoll_ctl, EPOLL_CTL_MOD
@@ -108,10 +109,11 @@ pub struct SocketHandle {
 
 impl SocketHandle {
     /// Puts the conversation back beside its socket, and has epoll report that to the main thread.
+    /// Even a connection that needs only closing goes back, for the main thread to close.
     pub fn rearm(self, conversation: Conversation) {
         let socket = self.parked.held_sockets.lock().unwrap().remove(&self.token);
         let socket = socket.expect("a socket is held for as long as its handle exists");
-        self.parked.rearm(self.token, Connection { socket, conversation });
+        self.parked.arm_and_store(self.token, Connection { socket, conversation });
     }
 
     /// Whether the client has given up waiting.
