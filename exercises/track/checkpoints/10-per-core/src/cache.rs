@@ -1,6 +1,7 @@
-//! The contents of small files. A hit costs one `statx` in place of six calls, and is never stale.
+//! The contents of small files, never stale. One `statx` shows that a file is unchanged, and that
+//! holds for every request which had been read before it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
@@ -10,14 +11,11 @@ use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
 
-/// Only small files are offered, so this bounds the memory too.
-const MAX_FILES: usize = 2048;
-/// A newer file is not kept: file times are coarse, and a second change might leave no trace.
-const MIN_AGE_SECS: i64 = 2;
-
 thread_local! {
-    /// One for each loop, so no loop waits for another.
-    static FILES: RefCell<HashMap<OsString, (Version, Bytes)>> = RefCell::default();
+    /// One for each loop, so no loop waits for another. With each file is the turn of its last check.
+    static FILES: RefCell<HashMap<OsString, (Version, Bytes, u64)>> = RefCell::default();
+    /// The loop adds one after it has read, and before it answers.
+    pub static TURN: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Changes when a file is written or replaced. A program can set mtime back, but not ctime.
@@ -28,26 +26,29 @@ fn version(file: &Metadata) -> Version {
 }
 
 pub fn get(root: &Path, name: &Path) -> Option<Bytes> {
-    FILES.with_borrow(|files| {
-        let (cached, content) = files.get(name.as_os_str())?;
+    FILES.with_borrow_mut(|files| {
+        let (cached, content, checked) = files.get_mut(name.as_os_str())?;
         let stat = |name| fs::symlink_metadata(root.join(name)).ok();
         // A folder on the way may have become a link, which only opening would refuse.
         let mut folders = name.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-        let is_current = version(&stat(name)?) == *cached
-            && folders.all(|folder| stat(folder).is_some_and(|folder| folder.is_dir()));
-        is_current.then(|| content.clone())
+        let is_folder = |name| stat(name).is_some_and(|folder| folder.is_dir());
+        if *checked != TURN.get() && version(&stat(name)?) == *cached && folders.all(is_folder) {
+            *checked = TURN.get();
+        }
+        (*checked == TURN.get()).then(|| content.clone())
     })
 }
 
 /// `metadata` must have been read before `content`, so that a change between the two shows later.
 pub fn insert(name: &Path, metadata: &Metadata, content: &[u8]) {
-    if UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64 - metadata.ctime() < MIN_AGE_SECS {
-        return;
+    // File times are coarse, so a second change to a new file might leave no trace.
+    if UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64 - metadata.ctime() >= 2 {
+        FILES.with_borrow_mut(|files| {
+            // Only small files are offered, so a count bounds the memory too.
+            if files.len() == 2048 {
+                files.clear();
+            }
+            files.insert(name.into(), (version(metadata), content.to_vec().into(), TURN.get()));
+        });
     }
-    FILES.with_borrow_mut(|files| {
-        if files.len() == MAX_FILES {
-            files.clear();
-        }
-        files.insert(name.into(), (version(metadata), Bytes::copy_from_slice(content)));
-    });
 }

@@ -11,6 +11,7 @@ use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 
+use crate::cache;
 use crate::connection::Connection;
 use crate::http::{Need, Response, Rules, Status};
 use crate::pool::Pool;
@@ -18,8 +19,6 @@ use crate::site::Site;
 
 /// How often deadlines are looked at, and the longest that a stop goes unnoticed.
 const TICK_MILLIS: u16 = 250;
-/// A limit, so that new clients cannot keep the old ones waiting.
-const ACCEPTS_PER_EVENT: usize = 64;
 
 /// The number that epoll reports a socket by. Unlike a descriptor it is never used again, so the
 /// result of work for a client that has gone cannot reach another.
@@ -67,9 +66,13 @@ impl<'a> EventLoop<'a> {
                 Err(Errno::EINTR) => continue,
                 outcome => outcome?,
             };
+            // Every read comes before every answer, so that many requests can share one `statx`.
+            events[..count].iter().for_each(|event| self.read(event.data()));
+            cache::TURN.set(cache::TURN.get() + 1);
             for event in &events[..count] {
                 match (event.data(), &listener) {
-                    (LISTENER, Some(listener)) => self.accept(listener, ACCEPTS_PER_EVENT)?,
+                    // Only so many, or new clients could keep the old ones waiting.
+                    (LISTENER, Some(listener)) => self.accept(listener, 64)?,
                     (WORK_DONE, _) => self.deliver_results()?,
                     (token, _) => self.serve(token, event.events()),
                 }
@@ -118,12 +121,20 @@ impl<'a> EventLoop<'a> {
         // Reset first. Afterwards, it could erase the wake-up for a result that had just come.
         self.wake.read()?;
         while let Ok((token, response)) = self.results.try_recv() {
-            if let Some(connection) = self.clients.get_mut(&token) {
-                connection.conversation.resume(response, Instant::now());
-                self.serve(token, EpollFlags::empty());
-            }
+            let Some(connection) = self.clients.get_mut(&token) else { continue };
+            connection.conversation.resume(response, Instant::now());
+            self.serve(token, EpollFlags::empty());
         }
         Ok(())
+    }
+
+    fn read(&mut self, token: Token) {
+        if let Some(connection) = self.clients.get_mut(&token)
+            && matches!(connection.conversation.need(), Need::Read | Need::Linger)
+            && unless_would_block(connection.read(&mut self.buffer)).is_err()
+        {
+            self.clients.remove(&token);
+        }
     }
 
     fn serve(&mut self, token: Token, ready: EpollFlags) {
@@ -133,12 +144,9 @@ impl<'a> EventLoop<'a> {
         }
     }
 
-    /// Reads, answers and writes, as far as each is needed. Says whether the connection lives on.
+    /// Answers and writes, as far as each is needed. Says whether the connection lives on.
     fn advance(&mut self, token: Token, ready: EpollFlags) -> io::Result<bool> {
         let Some(connection) = self.clients.get_mut(&token) else { return Ok(false) };
-        if matches!(connection.conversation.need(), Need::Read | Need::Linger) {
-            unless_would_block(connection.read(&mut self.buffer))?;
-        }
         if let Some(work) = connection.conversation.answer(self.site, Instant::now()) {
             let (sender, wake) = (self.sender.clone(), Arc::clone(&self.wake));
             let submitted = self.pool.submit(work, move |work| {

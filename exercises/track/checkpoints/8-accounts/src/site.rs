@@ -23,11 +23,7 @@ impl Site {
         let files = flags.root.as_deref().map(Files::new).transpose()?;
         let database = Arc::new(Database::open(&flags.db, flags.db_pool.get())?);
         if let Some(files) = &files {
-            let db = flags.db.display();
-            ensure!(
-                !files.would_serve(&flags.db)?,
-                "--db {db} would be served: move it out of --root"
-            );
+            ensure!(!files.would_serve(&flags.db)?, "--db would be served: move it out of --root");
         }
         database.borrow().expect("nobody else has begun").execute_batch(accounts::store::SCHEMA)?;
         Ok(Self { database, serves_demo: flags.demo || files.is_none(), files })
