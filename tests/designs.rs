@@ -326,6 +326,22 @@ fn no_password_is_hashed_for_a_client_that_has_gone() -> Verdict {
     Ok(())
 }
 
+/// As the io_uring of a server that has been killed does.
+#[test]
+fn a_start_outwaits_a_listener_that_is_about_to_go() -> Verdict {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let address = listener.local_addr()?;
+    let program = step("step4").with(["--port", &address.port().to_string()]);
+    let mut server = program.spawn_as_given(address)?;
+    // The first time that it sleeps is after an attempt to bind has failed.
+    let state = format!("/proc/{}/stat", server.process().0);
+    while !fs::read_to_string(&state)?.contains("(step4) S ") {
+        server.expect_alive()?;
+    }
+    drop(listener);
+    eventually(|| say_hello(&server, 1))
+}
+
 #[test]
 fn a_step_takes_only_the_flags_that_mean_something_for_it() -> Verdict {
     for command in [

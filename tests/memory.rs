@@ -51,7 +51,8 @@ fn settle(server: &Running) -> Verdict {
     Err(Failure::new("a flood", "memory that kept growing", "it to level off"))
 }
 
-fn survives(program: &Program, floods: &[(usize, &[Vec<u8>])]) -> Verdict {
+/// Its memory must stay under `most_mib`, and go back to the kernel afterwards.
+fn survives(program: &Program, most_mib: u64, floods: &[(usize, &[Vec<u8>])]) -> Verdict {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("small"), [0; 16_000])?;
     fs::File::create(folder.path().join("large"))?.set_len(64 * MIB)?;
@@ -66,7 +67,7 @@ fn survives(program: &Program, floods: &[(usize, &[Vec<u8>])]) -> Verdict {
     // An ordinary request is still answered.
     eventually(|| server.connect()?.ask(post("/demo/echo", &[], b"ping"))?.expect_ok("ping"))?;
     let peak = server.process().peak_memory()? / MIB;
-    Failure::unless(peak < 512, "a flood", format_args!("a peak of {peak} MiB"), "under 512")?;
+    Failure::unless(peak < most_mib, "a flood", format_args!("{peak} MiB at the peak"), most_mib)?;
 
     drop(clients);
     server.await_counter("/connections/open", 1)?;
@@ -85,19 +86,23 @@ fn unfinished_requests(program: &Program) -> Verdict {
         all_but_the_end(post("/demo/echo", &[&field], &[0; 65_536])),
     ];
     let large = [all_but_the_end(post("/demo/echo", &[], &vec![0; 8 * MIB as usize]))];
-    survives(program, &[(40, &large), (CLIENTS - 40, &small)])
+    survives(program, 512, &[(40, &large), (CLIENTS - 40, &small)])
 }
 
 fn unread_replies(program: &Program) -> Verdict {
     let get = |path, times| request(&format!("GET {path}"), &[]).repeat(times).into_bytes();
-    survives(program, &[(CLIENTS / 2, &[get("/small", 12)]), (CLIENTS / 2, &[get("/large", 1)])])
+    survives(
+        program,
+        256,
+        &[(CLIENTS / 2, &[get("/small", 12)]), (CLIENTS / 2, &[get("/large", 1)])],
+    )
 }
 
 /// Step 1 would make a thread for each of these, and their stacks would use up the cap.
 fn slow_requests_beside_uploads(program: &Program) -> Verdict {
     let sleep = [request("GET /demo/sleep?ms=3000", &[]).into_bytes()];
     let large = [post("/demo/echo", &[], &vec![0; 8 * MIB as usize])];
-    survives(program, &[(CLIENTS - 40, &sleep), (40, &large)])
+    survives(program, 512, &[(CLIENTS - 40, &sleep), (40, &large)])
 }
 
 fn main() -> ExitCode {
