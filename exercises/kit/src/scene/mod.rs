@@ -50,13 +50,16 @@ fn search(count: usize, scene: &Scene) {
             Err(_) => report::write_progress(),
         }
     };
-    // Written at once, in case a simpler scene makes the answer abort.
+    // Each failure is written at once, in case a simpler scene makes the answer abort.
     first.failure.write();
     if seed == report::LEARNERS_SEED {
         let replay = |choices| play(scene, iter::once(Tape::recorded(choices))).recv_timeout(STALL);
         let smallest = shrink(first.choices, &mut |choices| match replay(choices) {
             Ok(None) => Replayed::Passed,
-            Ok(Some(failed)) => Replayed::Failed(failed.choices),
+            Ok(Some(failed)) => {
+                failed.failure.write();
+                Replayed::Failed(failed.choices)
+            }
             Err(_) => Replayed::Stalled,
         });
         // Once more, so that what the answer printed last belongs to the scene that is shown.
@@ -92,6 +95,11 @@ fn tell_supervisor(outcome: Option<Failed>) {
         // It has stopped listening if this scene stalled.
         let _ = supervisor.send(outcome);
     }
+}
+
+/// Whether this scene is one of those that are tried after another has failed.
+pub fn is_replay() -> bool {
+    tape::with(|tape| tape.is_recorded())
 }
 
 pub(crate) fn is_playing() -> bool {

@@ -54,6 +54,10 @@ impl Tape {
         Self { source: Source::Recorded { choices, next: 0 }, made: Vec::new() }
     }
 
+    pub fn is_recorded(&self) -> bool {
+        matches!(self.source, Source::Recorded { .. })
+    }
+
     pub fn load(self) {
         *CURRENT.lock().unwrap() = Some(self);
     }

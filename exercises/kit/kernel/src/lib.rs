@@ -1,0 +1,99 @@
+//! For checks that run an answer on real sockets and a real epoll.
+//!
+//! The sockets are in the Unix domain. Epoll treats them as it treats TCP's, but every call has
+//! had its whole effect by the time it returns. So a check never waits, and its verdict does not
+//! depend on the machine's load.
+
+use std::fs;
+use std::os::fd::{AsRawFd, RawFd};
+
+use kit::{ensure, note, note_result};
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+
+/// So many turns in a row that achieve nothing are a spin.
+const FRUITLESS_TURNS: usize = 20;
+/// Half of the usual limit.
+const MOST_DESCRIPTORS: usize = 512;
+
+/// Like [`kit::scenes`]. A failed scene never closes its descriptors, so the search for a smaller
+/// one stops before they run out.
+pub fn scenes(title: &str, count: usize, scene: fn()) {
+    kit::scenes(title, count, move || {
+        if !kit::scene::is_replay() || open_descriptors() < MOST_DESCRIPTORS {
+            scene();
+        }
+    });
+}
+
+pub fn open_descriptors() -> usize {
+    fs::read_dir("/proc/self/fd").expect("list the descriptors").count()
+}
+
+/// An epoll for the answer to register with, and the loop around it.
+pub struct EventLoop {
+    pub epoll: Epoll,
+    /// What the exercise calls each socket.
+    names: Vec<(&'static str, RawFd)>,
+}
+
+impl EventLoop {
+    pub fn new(names: Vec<(&'static str, RawFd)>) -> Self {
+        Self { epoll: Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC).expect("make an epoll"), names }
+    }
+
+    /// Calls `turn` for each event, until epoll has none or `turn` returns false.
+    /// `progress` is any number that changes when a turn achieves something.
+    pub fn run(&self, mut turn: impl FnMut() -> bool, progress: impl Fn() -> usize) {
+        let mut events = [EpollEvent::empty(); 8];
+        loop {
+            let before = progress();
+            for _ in 0..FRUITLESS_TURNS {
+                let ready = self.epoll.wait(&mut events, EpollTimeout::ZERO).expect("epoll_wait");
+                if ready == 0 {
+                    return note!("epoll_wait sleeps, watching {}", self.registrations());
+                }
+                for event in &events[..ready] {
+                    note!("epoll_wait");
+                    note_result!("{}", named(event.events()));
+                    if !turn() {
+                        return;
+                    }
+                }
+            }
+            ensure!(
+                progress() != before,
+                "Epoll has woken the loop {FRUITLESS_TURNS} times in a row, and nothing came of \
+                 it. The loop spins. It is watching {}.",
+                self.registrations()
+            );
+        }
+    }
+
+    /// What the kernel says is registered.
+    fn registrations(&self) -> String {
+        let path = format!("/proc/self/fdinfo/{}", self.epoll.0.as_raw_fd());
+        let table = fs::read_to_string(path).expect("read the epoll's table");
+        // The kernel adds these two to every registration.
+        let implied = EpollFlags::EPOLLERR | EpollFlags::EPOLLHUP;
+        let describe = |&(name, descriptor): &(&str, RawFd)| {
+            let flags = table.lines().find_map(|line| flags_in(line, descriptor))?;
+            Some(format!("`{name}` for {}", named(flags - implied)))
+        };
+        let watched: Vec<String> = self.names.iter().filter_map(describe).collect();
+        if watched.is_empty() { "no socket".to_owned() } else { watched.join(", ") }
+    }
+}
+
+/// Reads a line such as `tfd: 5 events: 19 data: 0`, if it is about `descriptor`.
+fn flags_in(line: &str, descriptor: RawFd) -> Option<EpollFlags> {
+    let ["tfd:", number, "events:", flags, ..] = Vec::from_iter(line.split_whitespace())[..] else {
+        return None;
+    };
+    let flags = EpollFlags::from_bits_truncate(u32::from_str_radix(flags, 16).ok()? as i32);
+    (number.parse() == Ok(descriptor)).then_some(flags)
+}
+
+fn named(flags: EpollFlags) -> String {
+    let names: Vec<&str> = flags.iter_names().map(|(name, _)| name).collect();
+    if names.is_empty() { "nothing".to_owned() } else { names.join("|") }
+}

@@ -1,0 +1,146 @@
+use std::cell::RefCell;
+use std::os::fd::AsRawFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{io, process};
+
+use kernel::{EventLoop, open_descriptors, scenes};
+use kit::{draw, ensure, fail, note, note_result};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+
+use super::answer::Acceptor;
+
+/// Below the shortest queue that a kernel allows by default, so that `connect` never waits.
+const MOST_WAITING: usize = 120;
+
+fn listen() -> (UnixListener, SocketAddr) {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("stepwise-{}-{}", process::id(), MADE.fetch_add(1, Relaxed));
+    let address = SocketAddr::from_abstract_name(name).expect("a short name");
+    let listener = UnixListener::bind_addr(&address).expect("listen");
+    listener.set_nonblocking(true).expect("set O_NONBLOCK");
+    (listener, address)
+}
+
+fn succeed<T>(result: io::Result<T>) -> T {
+    result.unwrap_or_else(|error| fail!("Nothing is amiss, but you returned: {error}."))
+}
+
+struct Server<'a> {
+    event_loop: &'a EventLoop,
+    acceptor: Acceptor<'a>,
+    address: SocketAddr,
+    limit: usize,
+    clients: Vec<UnixStream>,
+    open: RefCell<Vec<UnixStream>>,
+    closed: usize,
+    /// How many descriptors the process had before any client came.
+    descriptors: usize,
+}
+
+fn on_ready(acceptor: &mut Acceptor, open: &RefCell<Vec<UnixStream>>, limit: usize) {
+    note_result!("on_ready()");
+    succeed(acceptor.on_ready(|client| {
+        note!("  admit(a client)");
+        let flags = OFlag::from_bits_retain(fcntl(&client, FcntlArg::F_GETFL).expect("fcntl"));
+        ensure!(
+            flags.contains(OFlag::O_NONBLOCK),
+            "That socket is a blocking one. One `read` on it could stop the whole loop."
+        );
+        open.borrow_mut().push(client);
+        ensure!(open.borrow().len() <= limit, "That is one more than the limit of {limit}.");
+    }));
+}
+
+impl Server<'_> {
+    fn waiting(&self) -> usize {
+        self.clients.len().saturating_sub(self.closed + self.open.borrow().len())
+    }
+
+    fn connect(&mut self, count: usize) {
+        for _ in 0..count.min(MOST_WAITING - self.waiting()) {
+            note!("a client connects");
+            self.clients.push(UnixStream::connect_addr(&self.address).expect("connect"));
+        }
+    }
+
+    fn close(&mut self, count: usize) {
+        for _ in 0..count.min(self.open.get_mut().len()) {
+            note!("a client is closed -> on_close()");
+            self.open.get_mut().pop();
+            self.closed += 1;
+            succeed(self.acceptor.on_close());
+        }
+    }
+
+    /// Runs the loop until it sleeps, and looks at where the clients are.
+    fn settle(&mut self) {
+        let Self { event_loop, acceptor, open, limit, .. } = self;
+        let turn = || {
+            on_ready(acceptor, open, *limit);
+            true
+        };
+        event_loop.run(turn, || open.borrow().len());
+        let (open, waiting, limit) = (self.open.borrow().len(), self.waiting(), self.limit);
+        ensure!(
+            waiting == 0 || open == limit,
+            "The loop sleeps with {open} of {limit} places taken, and {waiting} of the clients \
+             that connected have not been admitted."
+        );
+        let kept = open_descriptors().saturating_sub(self.descriptors + self.clients.len() + open);
+        ensure!(kept == 0, "You hold {kept} descriptors for clients that you have not admitted.");
+    }
+
+    /// Clients come and go, several at a time.
+    fn serve(&mut self, burst: usize, closes: usize) {
+        draw::repeat(14, || {
+            match draw::weighted(&[4, closes, 1]) {
+                0 => self.connect(1 + draw::size(burst)),
+                1 => self.close(1 + draw::size(burst)),
+                _ => {
+                    note!("no event");
+                    on_ready(&mut self.acceptor, &self.open, self.limit);
+                }
+            }
+            if !draw::one_in(3) {
+                self.settle();
+            }
+        });
+        self.settle();
+    }
+}
+
+fn play(limit: usize, script: fn(&mut Server)) {
+    let (listener, address) = listen();
+    let event_loop = &EventLoop::new(vec![("listener", listener.as_raw_fd())]);
+    note!("start(limit {limit})");
+    let acceptor = succeed(Acceptor::start(&event_loop.epoll, &listener, limit));
+    let ((clients, open, closed), descriptors) = (Default::default(), open_descriptors());
+    script(&mut Server {
+        event_loop,
+        acceptor,
+        address,
+        limit,
+        clients,
+        open,
+        closed,
+        descriptors,
+    });
+}
+
+pub fn run() {
+    scenes("clients are admitted while there is room", 12, || play(100, |it| it.serve(2, 2)));
+    scenes("a full server sleeps", 16, || play(1 + draw::size(4), |it| it.serve(2, 0)));
+    scenes("each close lets one more in", 100, || play(1 + draw::size(9), |it| it.serve(3, 4)));
+    scenes("however many come or go at once", 1, || {
+        play(draw::large(90), |server| {
+            for _ in 0..2 {
+                server.connect(MOST_WAITING);
+                server.settle();
+                server.close(MOST_WAITING);
+                server.settle();
+            }
+        });
+    });
+}
