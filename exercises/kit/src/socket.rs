@@ -256,6 +256,11 @@ impl Client {
         self.wire().outgoing.push_back(Outgoing::Error(kind));
     }
 
+    /// Has the socket work again, as after an error that passes.
+    pub fn recover(&self) {
+        self.wire().error = None;
+    }
+
     /// Lets the server write so many more bytes before it meets `WouldBlock`.
     pub fn set_room(&self, bytes: usize) {
         self.wire().room = bytes;

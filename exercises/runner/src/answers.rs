@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::catalogue::{Exercise, root};
+use crate::catalogue::{Exercise, Runtime, root};
 use crate::progress::{Event, Progress};
 
 /// Only editors read this manifest; checks never do.
@@ -17,6 +17,13 @@ const MANIFEST: &str = "\
 [package]
 name = \"answers\"
 edition = \"2024\"
+";
+
+/// Added with the first answer that needs it, since `nix` does not build everywhere.
+const NIX: &str = "
+[dependencies.nix]
+version = \"0.32\"
+features = [\"event\", \"fs\", \"socket\"]
 ";
 
 pub struct Answers {
@@ -49,7 +56,7 @@ impl Answers {
         fs::create_dir_all(&self.directory)
             .with_context(|| format!("create {}", self.directory.display()))?;
         create_if_absent(&path, exercise.starter()?.as_bytes())?;
-        self.introduce_to_editors(&exercise.name)?;
+        self.introduce_to_editors(exercise)?;
         introduce_to_cargo(&self.directory)?;
         Ok(path)
     }
@@ -74,16 +81,21 @@ impl Answers {
         Ok(kept)
     }
 
-    fn introduce_to_editors(&self, name: &str) -> Result<()> {
-        let path = self.directory.join("Cargo.toml");
+    fn introduce_to_editors(&self, exercise: &Exercise) -> Result<()> {
+        let (path, name) = (self.directory.join("Cargo.toml"), &exercise.name);
         create_if_absent(&path, MANIFEST.as_bytes())?;
-        let file = format!("\"{name}.rs\"");
-        if !fs::read_to_string(&path)?.contains(&file) {
-            let target = format!(
+        let (manifest, file) = (fs::read_to_string(&path)?, format!("\"{name}.rs\""));
+        let mut missing = String::new();
+        if !manifest.contains(&file) {
+            missing += &format!(
                 "\n[[example]]\nname = \"{name}\"\npath = {file}\ncrate-type = [\"lib\"]\n"
             );
-            let mut manifest = File::options().append(true).open(&path)?;
-            manifest.write_all(target.as_bytes())?;
+        }
+        if exercise.runtime == Runtime::Epoll && !manifest.contains("nix") {
+            missing += NIX;
+        }
+        if !missing.is_empty() {
+            File::options().append(true).open(&path)?.write_all(missing.as_bytes())?;
         }
         Ok(())
     }

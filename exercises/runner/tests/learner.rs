@@ -178,3 +178,45 @@ fn watching_checks_on_save_and_moves_on() {
     assert!(second.contains("boxed_jobs passed") && second.contains("whole_messages.rs"));
     assert!(learner.listed(FIRST).starts_with("passed"));
 }
+
+#[test]
+fn a_failure_shows_the_calls_of_its_smallest_scene() {
+    let learner = Learner::new();
+    let one_read =
+        learner.solution(SECOND).replace("read_exact(&mut message)", "read(&mut message)");
+    learner.save(SECOND, &one_read);
+    let (passed, output) = learner.run(&["check", SECOND]);
+    assert!(!passed && output.contains(r#"read(room for 2) -> Ok(1) "a""#), "{output}");
+    assert_eq!(learner.run(&["check", SECOND]).1, output);
+}
+
+#[test]
+fn printing_everything_at_every_step_still_passes() {
+    let learner = Learner::new();
+    let chatty = r#"job(); println!("{:?}", &[0; 100_000]); dbg!(count);"#;
+    learner.save(FIRST, &learner.solution(FIRST).replace("job();", chatty));
+    let (passed, output) = learner.run(&["check", FIRST]);
+    assert!(passed, "{output}");
+}
+
+#[test]
+fn loose_files_are_judged_together_and_nothing_is_recorded() {
+    let learner = Learner::new();
+    let solution = learner.solution(FIRST);
+    let answers = [
+        ("does-not-compile", "fn {{{".to_owned()),
+        ("passed", solution.clone()),
+        ("does-not-compile", solution.replace("pub fn add", "pub fn renamed")),
+        ("failed", solution.replace("pop_front", "pop_back")),
+    ];
+    let mut judge = learner.command(&["judge"]);
+    for (index, (_, answer)) in answers.iter().enumerate() {
+        learner.save(&format!("{FIRST}--{index}"), answer);
+        judge.arg(learner.path(&format!("{FIRST}--{index}.rs")));
+    }
+    let output = String::from_utf8(judge.output().unwrap().stdout).unwrap();
+    let results = output.lines().filter(|line| line.ends_with(".rs") && !line.starts_with(' '));
+    let results: Vec<_> = results.filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(results, answers.map(|(result, _)| result), "{output}");
+    assert!(!learner.path("progress.txt").exists());
+}

@@ -1,7 +1,8 @@
 use kit::{draw, ensure, note, note_result, quoted, scenes};
 
-use super::answer::{Framed, Framer, LIMIT};
+use super::answer::{Framed, Framer};
 
+const LIMIT: usize = 64;
 const BLANK_LINE: &[u8] = b"\r\n\r\n";
 
 /// The answer, beside the bytes that it should still hold.

@@ -9,8 +9,9 @@ use kit::{draw, ensure, ensure_prefix, fail, note, note_result};
 use nix::sys::socket::sockopt::SndBuf;
 use nix::sys::socket::{MsgFlags, recv, setsockopt};
 
-use super::answer::{LIMIT, Next, Relay};
+use super::answer::{Next, Relay};
 
+const LIMIT: usize = 16 * 1024;
 /// More than any socket here can hold.
 const PLENTY: usize = 256 << 10;
 

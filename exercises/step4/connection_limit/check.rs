@@ -1,5 +1,5 @@
 use std::cell::RefCell;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -129,10 +129,22 @@ fn play(limit: usize, script: fn(&mut Server)) {
     });
 }
 
+/// `accept` fails on a socket that is not listening.
+fn fail_to_accept() {
+    let (socket, _peer) = UnixStream::pair().expect("make a pair of sockets");
+    let (listener, event_loop) = (OwnedFd::from(socket).into(), EventLoop::new(Vec::new()));
+    let mut acceptor = succeed(Acceptor::start(&event_loop.epoll, &listener, 1));
+    ensure!(
+        acceptor.on_ready(drop).is_err(),
+        "`accept` failed with EINVAL, but you returned `Ok`."
+    );
+}
+
 pub fn run() {
     scenes("clients are admitted while there is room", 12, || play(100, |it| it.serve(2, 2)));
     scenes("a full server sleeps", 16, || play(1 + draw::size(4), |it| it.serve(2, 0)));
     scenes("each close lets one more in", 100, || play(1 + draw::size(9), |it| it.serve(3, 4)));
+    scenes("a real error is returned", 1, fail_to_accept);
     scenes("however many come or go at once", 1, || {
         play(draw::large(90), |server| {
             for _ in 0..2 {

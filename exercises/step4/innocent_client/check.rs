@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use kit::{brief, draw, ensure_same_items, note, note_result, scenes};
 
-use super::answer::{ALLOWED, Clients, Descriptor, Seconds};
+use super::answer::{Clients, Descriptor, Seconds};
+
+const ALLOWED: Seconds = 15;
 
 /// The answer, beside the time at which each open client connected.
 #[derive(Default)]

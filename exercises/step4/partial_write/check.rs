@@ -87,11 +87,13 @@ pub fn run() {
     scenes("short writes, signals and a full socket may mix", 80, || {
         Connection::used(16, 300, true).finish();
     });
-    scenes("a real error is returned", 80, || {
+    scenes("a real error is returned, and the place is kept", 80, || {
         let mut connection = Connection::used(4, 20, false);
         connection.queue(&draw::bytes(1 + draw::size(40)));
         connection.client.draw_awkward_writes(8);
         connection.client.fail_write(draw::pick(&REAL_ERRORS));
+        connection.finish();
+        connection.client.recover();
         connection.finish();
     });
     scenes("replies may be large", 16, || Connection::used(16, 70_000, false).finish());

@@ -27,7 +27,7 @@ impl Outbox {
     }
 
     /// Writes as much as the socket will take. Over all calls, each byte is sent once, in order.
-    /// `ErrorKind::Interrupted` means "try again". Return any other real error.
+    /// `ErrorKind::Interrupted` means "try again". Return any other real error, and keep your place.
     pub fn flush(&mut self, socket: &mut impl Write) -> io::Result<Flushed> {
         todo!()
     }

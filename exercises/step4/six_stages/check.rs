@@ -1,5 +1,6 @@
-use kit::{draw, ensure, ensure_bytes, ensure_eq, ensure_prefix, fail, note, quoted, scenes};
 use std::cell::Cell;
+
+use kit::{draw, ensure, ensure_bytes, ensure_eq, ensure_prefix, fail, note, quoted, scenes};
 
 use super::answer::{Buffers, Next, Socket, on_readable, on_writable, work};
 
@@ -66,6 +67,8 @@ struct Connection {
     partial: Vec<u8>,
     requests: usize,
     replies: Vec<u8>,
+    /// How many times in a row the socket is reported writable, and then takes nothing.
+    false_alarms: usize,
 }
 
 impl Connection {
@@ -120,6 +123,11 @@ impl Connection {
         let mut fruitless = 0;
         while next != Next::AwaitReadable {
             let before = (HANDLED.get(), self.wire.received.len());
+            if next == Next::AwaitWritable && self.false_alarms > 0 {
+                self.false_alarms -= 1;
+                next = self.stage(next, 0);
+                continue;
+            }
             next = self.stage(next, room);
             let after = (HANDLED.get(), self.wire.received.len());
             fruitless = if after == before { fruitless + 1 } else { 0 };
@@ -142,6 +150,7 @@ impl Connection {
             if draw::one_in(2) {
                 bytes.extend(draw::some_bytes(40));
             }
+            connection.false_alarms = if draw::one_in(4) { draw::size(20) } else { 0 };
             connection.converse(&bytes, room);
         });
         connection

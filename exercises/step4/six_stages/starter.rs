@@ -18,7 +18,7 @@ pub enum Next {
     AwaitReadable,
     /// Queue the buffers for a worker, which calls `work`.
     ToWorker,
-    /// Stage 5: arm for writing and wait. `on_writable` is called when there is room.
+    /// Stage 5: arm for writing and wait. `on_writable` is called when there may be room.
     AwaitWritable,
     Close,
 }
@@ -42,7 +42,7 @@ pub fn on_readable(socket: &mut impl Socket, buffers: &mut Buffers) -> Next {
     todo!()
 }
 
-/// Stage 4, on a worker: turn requests into replies with `handle`.
+/// Stage 4, on a worker: turn requests into replies with `handle`. No reply is empty.
 pub fn work(buffers: &mut Buffers, handle: fn(&[u8]) -> Vec<u8>) -> Next {
     todo!()
 }

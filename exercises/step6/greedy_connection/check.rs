@@ -2,8 +2,9 @@ use std::collections::BTreeMap;
 
 use kit::{brief, draw, ensure, fail, note, scenes};
 
-use super::answer::{Loop, SHARE, Token};
+use super::answer::{Loop, Token};
 
+const SHARE: usize = 16;
 /// So many calls in one turn for a connection that has nothing are a spin.
 const FRUITLESS_CALLS: usize = 4 * SHARE;
 

@@ -1,7 +1,8 @@
 use kit::{draw, ensure, ensure_bytes, ensure_eq, note, quoted, scenes};
 
-use super::answer::{BufferId, Completion, ENOBUFS, Next, Ring, on_receive};
+use super::answer::{BufferId, Completion, Next, Ring, on_receive};
 
+const ENOBUFS: i32 = 105;
 const ECONNRESET: i32 = 104;
 
 struct Kernel {
