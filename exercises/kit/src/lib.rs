@@ -15,10 +15,10 @@ pub mod transcript;
 pub use record::{Counter, Log};
 pub use report::{
     LEARNERS_SEED, check, divert_failures, fail, fail_showing, main, report_panic, seed,
-    start_afresh, stuck, suspect,
+    start_afresh,
 };
 pub use scene::scenes;
-pub use shown::{brief, ensure_bytes, ensure_prefix, ensure_same_items, quoted, text};
+pub use shown::{brief, count, ensure_bytes, ensure_prefix, ensure_same_items, quoted, text};
 pub use socket::{Client, ERROR_MESSAGE, REAL_ERRORS, Socket, blocking_error};
 
 /// Adds a row, written as for `format!`, to the story that is shown if the check fails.

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::{env, process, thread};
 
 use crate::{printing, scene, transcript};
@@ -18,7 +18,6 @@ pub const LEARNERS_SEED: u64 = 0;
 static REPORT: OnceLock<File> = OnceLock::new();
 static SEED: OnceLock<u64> = OnceLock::new();
 static DIVERSION: OnceLock<fn(&str)> = OnceLock::new();
-static SUSPECT: Mutex<Option<&str>> = Mutex::new(None);
 
 /// Runs the checks of one answer. The arguments are its index, a seed and the report's path.
 pub fn main(answers: &[fn()]) {
@@ -50,16 +49,10 @@ pub fn check(title: &str, body: impl FnOnce()) {
     body();
 }
 
-/// Clears the suspect and the notes, and what the answer has printed.
+/// Clears the notes, and what the answer has printed.
 pub fn start_afresh() {
     transcript::clear();
-    *SUSPECT.lock().unwrap() = None;
     printing::start_afresh();
-}
-
-/// Says what it means if, from here on, the answer panics, deadlocks or spins.
-pub fn suspect(explanation: &'static str) {
-    *SUSPECT.lock().unwrap() = Some(explanation);
 }
 
 /// Ends the checks with an explanation.
@@ -104,16 +97,6 @@ pub(crate) fn write_progress() {
     write("running", "");
 }
 
-/// Ends the checks because the answer cannot go on, blaming the current [`suspect`].
-pub fn stuck(symptom: &str) -> ! {
-    let suspect = *SUSPECT.lock().unwrap();
-    match suspect {
-        Some(explanation) => fail(&format!("{explanation} ({symptom})")),
-        None if scene::is_playing() => fail(symptom),
-        None => finish("crash", symptom),
-    }
-}
-
 /// Ends the checks with a panic's message. A check that wants to unwind on purpose calls
 /// `resume_unwind`, which does not come here.
 pub fn report_panic(panic: &PanicHookInfo) -> ! {
@@ -122,7 +105,7 @@ pub fn report_panic(panic: &PanicHookInfo) -> ! {
     if message.starts_with("not yet implemented") {
         finish("todo", &format!("{}:{}", place.file(), place.line()));
     }
-    stuck(&format!("A thread panicked at {place}: {message}"))
+    fail(&format!("A thread panicked at {place}: {message}"))
 }
 
 fn write(word: &str, text: &str) {

@@ -10,6 +10,11 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
+/// "1 permit", "2 permits".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Bytes as a string literal. Of many, only the two ends and the count.
 pub fn quoted(bytes: &[u8]) -> String {
     if bytes.len() <= MOST_BYTES {

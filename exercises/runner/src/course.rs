@@ -59,7 +59,7 @@ impl Course {
         for exercise in exercises {
             let begun = self.answers.path(exercise).exists();
             let verdict = begun.then(|| self.check(exercise)).transpose()?;
-            let outcome = verdict.map(|verdict| verdict.outcome);
+            let (outcome, scene) = verdict.map(|verdict| (verdict.outcome, verdict.rows)).unzip();
             let result = outcome.as_ref().map_or("not-begun", |outcome| outcome.word());
             passed += usize::from(outcome.as_ref().is_some_and(|outcome| outcome.is_pass()));
             if !as_json {
@@ -71,6 +71,7 @@ impl Course {
                 "core": exercise.core,
                 "result": result,
                 "explanation": outcome.map(|outcome| outcome.explanation()),
+                "scene": scene,
                 "hints_seen": self.answers.progress()?.of(&exercise.name).hints_seen,
             }));
         }

@@ -141,8 +141,7 @@ fn last_printed(output: &Path) -> Result<Vec<String>> {
     file.read_to_end(&mut tail)?;
     let tail = String::from_utf8_lossy(&tail);
     let lines = tail.rsplit("\x0c\n").take(1).flat_map(str::lines);
-    // Shuttle announces a deadlock in words of its own, and has no setting to stop that.
-    Ok(lines.filter(|line| !line.starts_with("Test deadlocked")).map(str::to_owned).collect())
+    Ok(lines.map(str::to_owned).collect())
 }
 
 /// Waits for the child to end by itself, or ends it and says why.

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// The first two exercises. Neither has threads, so these tests never build shuttle.
+/// The first two exercises. Neither has threads, so these tests never build the scheduler.
 const FIRST: &str = "boxed_jobs";
 const SECOND: &str = "whole_messages";
 

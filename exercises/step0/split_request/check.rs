@@ -33,7 +33,8 @@ impl Connection {
         note_result!("{}", shown(&found));
         ensure!(
             found == expected,
-            "With {length} bytes waiting, `next_request` should return {}.",
+            "With {} waiting, `next_request` should return {}.",
+            kit::count(length, "byte"),
             shown(&expected)
         );
         end.is_some()

@@ -31,15 +31,19 @@ fn pair(buffer: usize) -> (UnixStream, UnixStream) {
     (writer, reader)
 }
 
-/// sender -> from, the relay, to -> receiver
+struct Receiver {
+    socket: UnixStream,
+    received: Vec<u8>,
+}
+
+/// The sender writes to `from`. The relay writes to the receivers.
 struct Proxy<'a> {
     event_loop: &'a EventLoop,
     relay: Relay<'a>,
     sender: UnixStream,
     from: &'a UnixStream,
-    receiver: UnixStream,
+    receivers: Vec<Receiver>,
     sent: Vec<u8>,
-    received: Vec<u8>,
     ended: bool,
     done: bool,
 }
@@ -53,7 +57,7 @@ fn call(relay: &mut Relay) -> io::Result<Next> {
 
 /// Returns whether the relay goes on.
 fn goes_on(relay: &mut Relay) -> bool {
-    call(relay).unwrap_or_else(|error| fail!("Both peers are well, but you returned: {error}."))
+    call(relay).unwrap_or_else(|error| fail!("Every peer is well, but you returned: {error}."))
         == Next::Wait
 }
 
@@ -61,15 +65,16 @@ impl Proxy<'_> {
     fn send(&mut self, count: usize) {
         let bytes = draw::bytes(count);
         let count = self.sender.write(&bytes).unwrap_or(0);
-        note!("the sender sends {count} bytes");
+        note!("the sender sends {}", kit::count(count, "byte"));
         self.sent.extend_from_slice(&bytes[..count]);
     }
 
-    fn receive(&mut self, most: usize) {
-        let start = self.received.len();
-        let _ = (&self.receiver).take(most as u64).read_to_end(&mut self.received);
-        note!("the receiver reads {} bytes", self.received.len() - start);
-        ensure_prefix(&self.received, &self.sent, "What the receiver has read");
+    fn receive(&mut self, index: usize, most: usize) {
+        let Receiver { socket, received } = &mut self.receivers[index];
+        let start = received.len();
+        let _ = socket.take(most as u64).read_to_end(received);
+        note!("receiver {index} reads {}", kit::count(received.len() - start, "byte"));
+        ensure_prefix(received, &self.sent, "What it has read");
     }
 
     fn end(&mut self) {
@@ -80,42 +85,45 @@ impl Proxy<'_> {
 
     /// Runs the loop until it sleeps, and looks at where the bytes are.
     fn settle(&mut self) {
-        let Self { event_loop, relay, from, receiver, done, .. } = self;
+        let Self { event_loop, relay, from, receivers, done, .. } = self;
+        let ahead = || receivers.iter().map(|receiver| unread(&receiver.socket)).sum::<usize>();
         if !*done {
             let turn = || {
                 *done = !goes_on(relay);
                 !*done
             };
-            event_loop.run(turn, || unread(from) * PLENTY + unread(receiver));
+            event_loop.run(turn, || [unread(from), ahead()]);
         }
-        let (behind, ahead) = (unread(from), unread(receiver));
-        let Some(unwritten) = self.sent.len().checked_sub(self.received.len() + ahead) else {
-            fail!("You have written more bytes than the sender sent.")
-        };
-        let held = unwritten.saturating_sub(behind);
-        ensure!(held <= LIMIT, "You have read {held} bytes more than you have written.");
-        if self.done {
-            ensure!(self.ended, "You returned `Done`, but the sender has not ended its stream.");
-            ensure!(unwritten == 0, "You returned `Done` with {unwritten} bytes not written.");
-        } else if ahead == 0 {
-            ensure!(
-                unwritten == 0,
-                "The loop sleeps while the receiver waits: {behind} bytes are unread in `from`, \
-                 and {held} more were read but never written."
-            );
+        let behind = unread(from);
+        for (index, Receiver { socket, received }) in receivers.iter().enumerate() {
+            let (read, ahead) = (self.sent.len() - behind, unread(socket));
+            let Some(held) = read.checked_sub(received.len() + ahead) else {
+                fail!("You have written more to receiver {index} than you have read.")
+            };
+            let state =
+                || format!("{} read and not written to receiver {index}", kit::count(held, "byte"));
+            ensure!(held <= LIMIT, "You are over the limit, with {}.", state());
+            ensure!(held == 0 || !*done, "You returned `Done`, with {}.", state());
+            ensure!(held == 0 || ahead > 0, "The loop sleeps with {}, which has room.", state());
+        }
+        if *done {
+            ensure!(self.ended && behind == 0, "You returned `Done` before the stream's end.");
+        } else if ahead() == 0 {
+            ensure!(behind == 0, "Every receiver waits, but the loop sleeps with bytes in `from`.");
             ensure!(!self.ended, "The stream has ended and all is written, but the loop sleeps.");
         }
     }
 
-    /// Anything that may happen while both peers stay.
-    fn talk(&mut self, largest: usize) {
-        draw::repeat(12, || {
-            match draw::weighted(&[6, 4, 1, 1]) {
+    /// Anything that may happen while every peer stays.
+    fn talk(&mut self, steps: usize, largest: usize) {
+        draw::repeat(steps, || {
+            let index = draw::position(self.receivers.len());
+            match draw::weighted(&[6, 6, 1, 1]) {
                 0 => self.send(draw::pick(&[1 + draw::size(largest), largest])),
-                1 => self.receive(draw::pick(&[PLENTY, 1 + draw::size(largest)])),
+                1 => self.receive(index, draw::pick(&[PLENTY, 1 + draw::size(largest)])),
                 2 => {
-                    note!("the receiver sends a byte the other way");
-                    let _ = self.receiver.write(b"?");
+                    note!("receiver {index} sends a byte the other way");
+                    let _ = self.receivers[index].socket.write(b"?");
                 }
                 _ => {
                     note!("no event");
@@ -130,9 +138,11 @@ impl Proxy<'_> {
 
     fn deliver_all(&mut self) {
         self.settle();
-        while self.received.len() < self.sent.len() {
-            self.receive(PLENTY);
-            self.settle();
+        while self.receivers.iter().any(|receiver| receiver.received.len() < self.sent.len()) {
+            for index in 0..self.receivers.len() {
+                self.receive(index, PLENTY);
+                self.settle();
+            }
         }
     }
 }
@@ -143,54 +153,72 @@ fn expect_error(event_loop: &EventLoop, mut relay: Relay) {
         result = call(&mut relay);
         matches!(result, Ok(Next::Wait))
     };
-    event_loop.run(turn, || 0);
+    event_loop.run(turn, || ());
     ensure!(result.is_err(), "That connection is broken, but you returned no error.");
 }
 
-fn play(script: fn(Proxy)) {
+fn play(receivers: usize, script: fn(Proxy)) {
     let (sender, from) = pair(48 << 10);
-    let (to, receiver) = pair(draw::pick(&[4 << 10, 2 << 10, 16 << 10]));
-    let event_loop = &EventLoop::new(vec![("from", from.as_raw_fd()), ("to", to.as_raw_fd())]);
-    note!("start()");
+    let receiver = |_| {
+        let (to, socket) = pair(draw::pick(&[4 << 10, 2 << 10, 16 << 10]));
+        (to, Receiver { socket, received: Vec::new() })
+    };
+    let (to, receivers): (Vec<_>, _) = (0..receivers).map(receiver).unzip();
+    let mut names = vec![("from".to_owned(), from.as_raw_fd())];
+    names.extend(to.iter().enumerate().map(|(index, to)| (format!("to[{index}]"), to.as_raw_fd())));
+    let event_loop = &EventLoop::new(names);
+    note!("start(), with to.len() = {}", to.len());
     let relay = Relay::start(&event_loop.epoll, &from, &to);
     let relay = relay.unwrap_or_else(|error| fail!("`start` returned an error: {error}."));
-    let (sent, received, ended, done) = Default::default();
-    script(Proxy { event_loop, relay, sender, from: &from, receiver, sent, received, ended, done });
+    let (sent, ended, done) = Default::default();
+    script(Proxy { event_loop, relay, sender, from: &from, receivers, sent, ended, done });
+}
+
+fn few() -> usize {
+    1 + draw::up_to(2)
 }
 
 pub fn run() {
     scenes("bytes go through, and an idle loop sleeps", 40, || {
-        play(|mut proxy| {
-            proxy.talk(100);
+        play(few(), |mut proxy| {
+            proxy.talk(4, 100);
             proxy.deliver_all();
         });
     });
-    scenes("a slow receiver holds the sender back", 24, || {
-        play(|mut proxy| {
-            proxy.talk(4 * LIMIT);
+    scenes("a slow receiver holds the sender back", 40, || {
+        play(few(), |mut proxy| {
+            proxy.talk(12, 4 * LIMIT);
             proxy.deliver_all();
         });
     });
     scenes("the end of the stream waits behind the last byte", 40, || {
-        play(|mut proxy| {
-            proxy.talk(100);
+        play(few(), |mut proxy| {
+            proxy.talk(8, 100);
             proxy.send(draw::pick(&[draw::size(LIMIT), LIMIT - 1, LIMIT, 2 * LIMIT]));
             proxy.end();
             proxy.deliver_all();
         });
     });
+    scenes("there may be many receivers", 1, || {
+        play(1 + draw::large(70), |mut proxy| {
+            proxy.send(100);
+            proxy.end();
+            proxy.deliver_all();
+        });
+    });
     scenes("an error in writing is returned", 10, || {
-        play(|mut proxy| {
-            proxy.send(draw::pick(&[0, 2 * LIMIT]));
-            proxy.settle();
+        play(few(), |mut proxy| {
+            proxy.send(draw::pick(&[0, 100, 2 * LIMIT]));
+            proxy.deliver_all();
             proxy.send(1);
-            note!("the receiver closes its socket");
-            drop(proxy.receiver);
+            let index = draw::position(proxy.receivers.len());
+            note!("receiver {index} closes its socket");
+            proxy.receivers.remove(index);
             expect_error(proxy.event_loop, proxy.relay);
         });
     });
     scenes("so is an error in reading", 1, || {
-        play(|mut proxy| {
+        play(few(), |mut proxy| {
             // A socket that is closed with bytes unread resets its peer.
             proxy.from.write_all(b"?").expect("write a byte");
             note!("the sender resets its connection");

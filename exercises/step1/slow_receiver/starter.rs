@@ -1,8 +1,8 @@
-//! Relay a fast sender to a slow receiver
+//! Relay one stream to receivers fast and slow
 //!
-//! A proxy copies bytes from one socket to another. When the receiver is slow, the proxy must not
-//! hoard what the sender goes on sending, nor spin while it waits. These are real sockets and a
-//! real epoll, and what each socket is watched for, and when, is up to you.
+//! A relay copies what one client sends to several others. When one of those is slow, the relay
+//! must not hoard what the sender goes on sending, nor spin while it waits. These are real sockets
+//! and a real epoll, and what each socket is watched for, and when, is up to you.
 //!
 //! `epoll.add(socket, EpollEvent::new(flags, token))` and `epoll.delete(socket)` are `epoll_ctl`.
 //! So is `epoll.modify(socket, &mut event)`. A `&UnixStream` is `Read` and `Write`.
@@ -12,34 +12,35 @@ use std::os::unix::net::UnixStream;
 
 use nix::sys::epoll::{Epoll, EpollEvent, EpollFlags};
 
-/// The most bytes that the relay may have read and not yet written.
+/// The most bytes that the relay may have read and not yet written to some receiver.
 pub const LIMIT: usize = 16 * 1024;
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
     Wait,
-    /// The stream on `from` has ended, and all of it has been written to `to`.
+    /// The stream on `from` has ended, and all of it has been written to every receiver.
     Done,
 }
 
 pub struct Relay<'a> {
     epoll: &'a Epoll,
     from: &'a UnixStream,
-    to: &'a UnixStream,
-    /// Read, and not yet written.
-    held: Vec<u8>,
+    /// Each receiver, with what has been read and not yet written to it.
+    to: Vec<(&'a UnixStream, Vec<u8>)>,
 }
 
 impl<'a> Relay<'a> {
-    /// Registers with `epoll`, under any tokens. Both sockets are non-blocking already.
-    pub fn start(epoll: &'a Epoll, from: &'a UnixStream, to: &'a UnixStream) -> io::Result<Self> {
+    /// Registers with `epoll`, under any tokens. There is at least one receiver, and every socket
+    /// is non-blocking already.
+    pub fn start(epoll: &'a Epoll, from: &'a UnixStream, to: &'a [UnixStream]) -> io::Result<Self> {
         todo!()
     }
 
-    /// Called for each event on either socket, and now and then when neither is ready.
+    /// Called for each event on any of the sockets, and now and then when none is ready.
     ///
-    /// - Every byte from `from` goes to `to`, in order. Bytes that come the other way are ignored.
-    /// - While bytes could move, epoll must wake the loop. While none can, it must let it sleep.
+    /// - Every byte from `from` goes to each receiver, in order. What receivers send is ignored.
+    /// - Reading may wait for the slowest receiver. Bytes that have been read wait for no other.
+    /// - While there is work to do, epoll must wake the loop. Otherwise it must let it sleep.
     /// - Any error but `WouldBlock` is returned.
     pub fn on_event(&mut self) -> io::Result<Next> {
         todo!()

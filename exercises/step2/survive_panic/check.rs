@@ -75,7 +75,7 @@ fn play(jobs: &[Job], before: Tally) {
             }
         }
     };
-    note!("work(), with {} jobs and {before:?}", jobs.len());
+    note!("work(), with {} and {before:?}", kit::count(jobs.len(), "job"));
     // A real queue may keep the worker waiting for its next job, so the last must be counted first.
     let queue = jobs.iter().inspect(|_| compare()).map(|&job| move || run(job));
     let survived = catch_unwind(AssertUnwindSafe(|| work(queue, &tally))).is_ok();

@@ -113,7 +113,7 @@ impl Server<'_> {
 
 fn play(limit: usize, script: fn(&mut Server)) {
     let (listener, address) = listen();
-    let event_loop = &EventLoop::new(vec![("listener", listener.as_raw_fd())]);
+    let event_loop = &EventLoop::new(vec![("listener".to_owned(), listener.as_raw_fd())]);
     note!("start(limit {limit})");
     let acceptor = succeed(Acceptor::start(&event_loop.epoll, &listener, limit));
     let ((clients, open, closed), descriptors) = (Default::default(), open_descriptors());

@@ -27,7 +27,7 @@ impl Connection {
     }
 
     fn flush(&mut self, room: usize) {
-        note!("flush(), with room for {room} bytes in the socket");
+        note!("flush(), with room for {room} in the socket");
         self.client.set_room(room);
         let result = self.outbox.flush(&mut self.socket).map_err(|error| error.kind());
         ensure_prefix(&self.client.received_bytes(), &self.queued, "What the client has received");
@@ -39,13 +39,9 @@ impl Connection {
         } else {
             ensure!(
                 room == 0,
-                "`flush` returned {result:?} with {owed} bytes unsent, and the socket has room."
+                "`flush` returned {result:?} with {owed} unsent, and the socket has room."
             );
-            ensure_eq!(
-                result,
-                Ok(Flushed::Blocked),
-                "The socket is full, with {owed} bytes unsent."
-            );
+            ensure_eq!(result, Ok(Flushed::Blocked), "The socket is full, with {owed} unsent.");
         }
     }
 

@@ -1,44 +1,142 @@
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use kit::{check, ensure, ensure_eq, fail, suspect};
+use kit::{check, draw, ensure, ensure_same_items, fail};
+use scheduler::scenes::{Call, count, does, panic_on_purpose, search, settle, starts_with, step};
 
 use super::answer::{Guard, Pool};
 
-fn borrow(pool: &Pool<u32>) -> Guard<'_, u32> {
-    pool.try_borrow().unwrap_or_else(|| fail!("A connection is idle, but none was lent."))
+/// Not `Clone`, like a real one.
+struct Connection {
+    number: usize,
+    queries: usize,
 }
 
-/// The connections that can be borrowed at the same time.
-fn idle(pool: &Pool<u32>) -> Vec<u32> {
-    let guards: Vec<_> = (0..4).map_while(|_| pool.try_borrow()).collect();
-    let mut connections: Vec<u32> = guards.iter().map(|guard| **guard).collect();
-    connections.sort();
-    connections
+fn shared(size: usize) -> Arc<Pool<Connection>> {
+    fn among_threads<T: Send + Sync>(pool: T) -> Arc<T> {
+        Arc::new(pool)
+    }
+    starts_with(count(size, "connection"));
+    among_threads(Pool::new((1..=size).map(|number| Connection { number, queries: 0 }).collect()))
+}
+
+fn borrow(pool: &Pool<Connection>) -> Option<Guard<'_, Connection>> {
+    let guard = pool.try_borrow();
+    match &guard {
+        Some(guard) => does(format!("gets connection {}", guard.number)),
+        None => does("gets None"),
+    }
+    guard
+}
+
+fn query_and_leave(mut guard: Guard<'_, Connection>, panics: bool) {
+    guard.queries += 1;
+    step();
+    if panics {
+        does("panics, with the guard in scope");
+        let _ = catch_unwind(AssertUnwindSafe(move || {
+            let _guard = guard;
+            panic_on_purpose()
+        }));
+    } else {
+        does(format!("drops the guard of connection {}", guard.number));
+    }
+}
+
+/// Every connection is back, with all that was done to it.
+fn audit(pool: Arc<Pool<Connection>>, size: usize, queries: usize) {
+    let call = Call::start("borrower", "try_borrow() for all", move || {
+        let guards: Vec<_> = (0..=size).map_while(|_| borrow(&pool)).collect();
+        let numbers = guards.iter().map(|guard| guard.number).collect();
+        ensure_same_items(
+            numbers,
+            (1..=size).collect(),
+            "With no guard left, the idle connections",
+        );
+        let found: usize = guards.iter().map(|guard| guard.queries).sum();
+        ensure!(found == queries, "The connections have had {queries} queries, but show {found}.");
+    });
+    settle();
+    call.ensure_prompt();
+}
+
+/// One thread. `None` borrows, and a number gives back the guard at that position.
+fn alone(size: usize, script: Vec<(Option<usize>, bool)>) {
+    let pool = shared(size);
+    let own = Arc::clone(&pool);
+    let call = Call::start("borrower", "the pool", move || {
+        let (mut guards, mut queries) = (Vec::new(), 0);
+        for (action, panics) in script {
+            let out = guards.len();
+            match action {
+                Some(_) if out == 0 => {}
+                Some(position) => {
+                    query_and_leave(guards.remove(position % out), panics);
+                    queries += 1;
+                }
+                None => match borrow(&own) {
+                    Some(guard) => guards.push(guard),
+                    None => ensure!(out == size, "None was lent, with only {out} of {size} out."),
+                },
+            }
+        }
+        guards
+            .iter()
+            .for_each(|guard| does(format!("drops the guard of connection {}", guard.number)));
+        queries
+    });
+    settle();
+    call.ensure_prompt();
+    audit(pool, size, call.result().copied().unwrap_or_default());
+}
+
+fn script(panics: usize) -> Vec<(Option<usize>, bool)> {
+    let mut script = Vec::new();
+    draw::repeat(30, || {
+        let action = draw::one_in(2).then(|| draw::up_to(9));
+        script.push((action, draw::weighted(&[2, panics]) == 1));
+    });
+    script
+}
+
+fn together(size: usize, borrowers: usize) {
+    let pool = shared(size);
+    let start = |_| {
+        let (pool, panics) = (Arc::clone(&pool), draw::one_in(6));
+        Call::start("borrower", "try_borrow()", move || {
+            borrow(&pool).map(|guard| query_and_leave(guard, panics)).is_some()
+        })
+    };
+    let calls: Vec<_> = (0..borrowers).map(start).collect();
+    settle();
+    calls.iter().for_each(Call::ensure_prompt);
+    let (served, refused): (Vec<_>, Vec<_>) =
+        calls.iter().partition(|call| call.result() == Some(&true));
+    for call in refused {
+        let rivals =
+            served.iter().filter(|it| it.began() < call.ended() && call.began() < it.ended());
+        if rivals.count() < size {
+            fail!("{} gets None, although a connection was idle all the while.", call.thread());
+        }
+    }
+    audit(pool, size, served.len());
 }
 
 pub fn run() {
-    check("each connection is lent to one borrower at a time", || {
-        suspect("With every connection out, `try_borrow` should return `None`.");
-        ensure_eq!(idle(&Pool::new(vec![1, 2])), [1, 2], "Four borrowers tried a pool of two.");
-    });
-    check("dropping a guard returns that same connection", || {
-        let pool = Pool::new(vec![1]);
-        let mut guard = borrow(&pool);
-        *guard += 10;
-        ensure!(idle(&pool).is_empty(), "The only connection is out, yet it was lent again.");
-        drop(guard);
-        ensure_eq!(idle(&pool), [11], "The guard is gone, so its connection should be idle.");
+    check("each connection is lent to one borrower, and comes back as it was left", || {
+        search(100, || alone(draw::size(9), script(0)));
     });
     check("a borrower that panics returns it too", || {
-        let pool = Pool::new(vec![1]);
-        let _ = catch_unwind(AssertUnwindSafe(|| {
-            let _guard = borrow(&pool);
-            resume_unwind(Box::new("a bad request"))
-        }));
-        ensure_eq!(
-            idle(&pool),
-            [1],
-            "A handler panicked, and the pool is one connection short for good."
-        );
+        search(100, || alone(draw::size(9), script(1)));
+    });
+    check("threads borrow and return at the same moment", || {
+        search(1500, || together(1 + draw::up_to(2), 2 + draw::up_to(2)));
+    });
+    check("there may be hundreds of connections, each lent many times", || {
+        search(1, || {
+            let size = draw::large(300);
+            alone(size, [None, Some(0)].map(|action| vec![(action, false); size + 1]).concat());
+        });
+        search(1, || alone(1, [(None, false), (Some(0), false)].repeat(draw::large(1200))));
     });
 }

@@ -7,6 +7,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
+/// Threads share it.
 pub struct Pool<C> {
     idle: Mutex<Vec<C>>,
 }

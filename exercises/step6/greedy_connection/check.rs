@@ -26,7 +26,7 @@ struct Server {
 
 impl Server {
     fn send(&mut self, token: Token, requests: usize) {
-        note!("connection {token} sends {requests} requests");
+        note!("connection {token} sends {}", kit::count(requests, "request"));
         self.connections.entry(token).or_default().waiting += requests;
         if !self.events.contains(&token) {
             self.events.push(token);
@@ -71,7 +71,7 @@ impl Server {
             );
             ensure!(
                 waiting == 0 || !may_sleep,
-                "The loop would now sleep, with {waiting} requests of connection {token} unread. \
+                "The loop would now sleep, and connection {token} still has {waiting} unread. \
                  Their edge has been reported already, so nothing will wake it for them."
             );
             *connection = Connection { waiting, ..Connection::default() };

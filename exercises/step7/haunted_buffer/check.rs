@@ -54,7 +54,7 @@ struct Server {
 
 impl Server {
     fn new(buffers: usize) -> Self {
-        note!("new({buffers} buffers)");
+        note!("new(buffers {buffers})");
         let kernel = Kernel { buffers, in_flight: Vec::new() };
         Self {
             receives: Receives::new(buffers),

@@ -33,17 +33,17 @@ pub fn open_descriptors() -> usize {
 pub struct EventLoop {
     pub epoll: Epoll,
     /// What the exercise calls each socket.
-    names: Vec<(&'static str, RawFd)>,
+    names: Vec<(String, RawFd)>,
 }
 
 impl EventLoop {
-    pub fn new(names: Vec<(&'static str, RawFd)>) -> Self {
+    pub fn new(names: Vec<(String, RawFd)>) -> Self {
         Self { epoll: Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC).expect("make an epoll"), names }
     }
 
     /// Calls `turn` for each event, until epoll has none or `turn` returns false.
-    /// `progress` is any number that changes when a turn achieves something.
-    pub fn run(&self, mut turn: impl FnMut() -> bool, progress: impl Fn() -> usize) {
+    /// `progress` is anything that changes when a turn achieves something.
+    pub fn run<P: PartialEq>(&self, mut turn: impl FnMut() -> bool, progress: impl Fn() -> P) {
         let mut events = [EpollEvent::empty(); 8];
         loop {
             let before = progress();
@@ -75,9 +75,9 @@ impl EventLoop {
         let table = fs::read_to_string(path).expect("read the epoll's table");
         // The kernel adds these two to every registration.
         let implied = EpollFlags::EPOLLERR | EpollFlags::EPOLLHUP;
-        let describe = |&(name, descriptor): &(&str, RawFd)| {
-            let flags = table.lines().find_map(|line| flags_in(line, descriptor))?;
-            Some(format!("`{name}` for {}", named(flags - implied)))
+        let describe = |(name, descriptor): &(String, RawFd)| {
+            let flags = table.lines().find_map(|line| flags_in(line, *descriptor))? - implied;
+            (!flags.is_empty()).then(|| format!("`{name}` for {}", named(flags)))
         };
         let watched: Vec<String> = self.names.iter().filter_map(describe).collect();
         if watched.is_empty() { "no socket".to_owned() } else { watched.join(", ") }
@@ -94,6 +94,5 @@ fn flags_in(line: &str, descriptor: RawFd) -> Option<EpollFlags> {
 }
 
 fn named(flags: EpollFlags) -> String {
-    let names: Vec<&str> = flags.iter_names().map(|(name, _)| name).collect();
-    if names.is_empty() { "nothing".to_owned() } else { names.join("|") }
+    Vec::from_iter(flags.iter_names().map(|(name, _)| name)).join("|")
 }

@@ -89,7 +89,12 @@ impl Tape {
             Source::Random(random) => return generate(random),
             Source::Recorded { choices, next } => (choices, next),
         };
-        if choices.get(*next) != Some(&Choice::Open) {
+        // A smaller scene may have drawn fewer numbers before this list.
+        let unread =
+            choices[*next..].iter().take_while(|it| matches!(it, Choice::Number(_))).count();
+        if choices.get(*next + unread) == Some(&Choice::Open) {
+            *next += unread;
+        } else {
             choices.splice(*next..*next, [Choice::Open, Choice::Close]);
         }
         *next += 1;

@@ -20,6 +20,7 @@ use std::sync::{Arc, Mutex};
 pub use call::{Actor, Call};
 pub use crew::Crew;
 pub use jobs::{Job, Jobs};
+pub use kit::count;
 pub use patience::Patience;
 pub use script::{Scene, Style, explore};
 
@@ -80,11 +81,6 @@ pub fn answers_threads() -> Vec<Name> {
 pub fn panic_on_purpose() -> ! {
     runtime::with(|run| run.me().may_panic = true);
     crate::panic::resume_unwind(Box::new("a bad request"))
-}
-
-/// "1 permit", "2 permits".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A model's data, which clones share. Using it is not a step, so it cannot hide a race.
