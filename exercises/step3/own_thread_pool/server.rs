@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use stepwise::{cli, startup};
 use stepwise::engine::reactor;
 use stepwise::pool::{Job, Pool, Refused};
 use stepwise::site::About;
+use stepwise::{cli, startup};
 
 use super::answer::ThreadPool;
 

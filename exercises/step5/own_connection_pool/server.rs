@@ -118,9 +118,8 @@ pub fn main() -> ExitCode {
     startup::run(|flags: Flags| {
         let server = startup::server(&flags.server)?;
         let site = startup::site(&flags.site, ABOUT)?;
-        let database = DbPool::on(&flags.database.url, flags.database.pool_size, |slots| Adapter {
-            pool: Arc::new(ConnectionPool::new(slots)),
-            idle_helpers: Mutex::default(),
+        let database = DbPool::on(&flags.database.url, flags.database.pool_size, |slots| {
+            Adapter { pool: Arc::new(ConnectionPool::new(slots)), idle_helpers: Mutex::default() }
         })?;
         let site = site.with_database(database)?;
         let trigger = flags.epoll.trigger;
