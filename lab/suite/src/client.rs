@@ -3,10 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::time::Duration;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
 use nix::libc::linger;
+use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::socket::{setsockopt, sockopt::Linger};
+use nix::sys::time::TimeSpec;
 
 use crate::failure::{Failure, Verdict, excerpt};
 use crate::inside::{Socket, Wait};
@@ -92,9 +96,9 @@ impl Client {
             while self.socket_is_silent_for(Wait::STEP)? {
                 if wait.is_over() {
                     let socket = server.and_then(|server| Socket::behind(self, server));
-                    return Err(self
-                        .failure("silence", expected)
-                        .seeing(socket.map(|it| it.to_string())));
+                    let facts =
+                        wait.observation().into_iter().chain(socket.map(|it| it.to_string()));
+                    return Err(self.failure("silence", expected).seeing(facts));
                 }
             }
         }
@@ -169,12 +173,20 @@ impl Client {
         Ok(self.socket_is_silent_for(time)? && self.unread.is_empty())
     }
 
+    /// It polls, because even a peek would take a reset away from the read that follows.
     fn socket_is_silent_for(&self, time: Duration) -> io::Result<bool> {
-        self.stream.set_read_timeout(Some(time))?;
-        let is_silent =
-            self.stream.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
-        self.stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(is_silent)
+        let deadline = Instant::now() + time;
+        loop {
+            let left = TimeSpec::from(deadline.saturating_duration_since(Instant::now()));
+            match ppoll(
+                &mut [PollFd::new(self.stream.as_fd(), PollFlags::POLLIN)],
+                Some(left),
+                None,
+            ) {
+                Err(Errno::EINTR) => {}
+                ready => return Ok(ready? == 0),
+            }
+        }
     }
 
     /// Expects an orderly end: no more bytes, and no reset.

@@ -11,6 +11,7 @@ mod inside;
 mod process;
 mod program;
 mod reply;
+mod running;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -22,8 +23,9 @@ pub use client::Client;
 pub use failure::{Failure, Outcome, Verdict, eventually};
 pub use fixture::Fixture;
 pub use process::{Process, ThreadUsage};
-pub use program::{Program, Running, raise_descriptor_limit};
+pub use program::{Program, raise_descriptor_limit};
 pub use reply::Reply;
+pub use running::Running;
 
 /// How long a check waits for anything that should happen at once. It is generous because a
 /// busy machine must not fail a right server; only a wrong one waits this long.

@@ -44,6 +44,11 @@ impl Process {
         self.kibibytes("status", "VmHWM:")
     }
 
+    /// Resident memory in bytes, shared pages and all.
+    pub fn resident_memory(self) -> io::Result<u64> {
+        self.kibibytes("status", "VmRSS:")
+    }
+
     /// Resident memory in bytes, with each shared page split among those who share it (PSS).
     pub fn memory(self) -> io::Result<u64> {
         self.kibibytes("smaps_rollup", "Pss:")

@@ -1,23 +1,22 @@
-//! Starting a server as a real process, and making sure that it ends.
+//! Starting a server as a real process, with the flags that it takes.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
-use std::thread;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
+use std::{io, thread};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{Signal, kill};
 use tempfile::TempDir;
 
 use crate::failure::excerpt;
 use crate::inside::Wait;
-use crate::{Client, Failure, Feature, Fixture, PATIENCE, Process, Reply, Verdict, eventually};
+use crate::running::ERRORS;
+use crate::{Failure, Feature, Fixture, Running};
 
 /// A server's executable and its flags. It must take `--port 0`, and print its URL first.
 #[derive(Clone, Debug)]
@@ -114,7 +113,7 @@ impl Program {
         let asked = Self::new(&self.path).after("exec >&2").with(["--help"]);
         let mut run = asked.spawn_as_given(([127, 0, 0, 1], 0).into())?;
         let mut wait = Wait::new(Some(run.process()), Duration::from_secs(1));
-        while run.child.try_wait()?.is_none() && !wait.is_over() {
+        while !run.has_ended() && !wait.is_over() {
             thread::sleep(Duration::from_millis(2));
         }
         Ok(run.errors())
@@ -139,10 +138,8 @@ impl Program {
             Failure::new(self, excerpt(line.as_bytes()), expected).seeing(server.troubles())
         })?;
         // A server that prints as it works must not stall, unless that is what is being tried.
-        if !self.flags.iter().any(|flag| flag == "-")
-            && let Some(mut output) = server.output.take()
-        {
-            thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+        if !self.flags.iter().any(|flag| flag == "-") {
+            server.discard_output();
         }
         Ok(server)
     }
@@ -178,7 +175,7 @@ impl Program {
     /// Starts a program that is no step, and that is configured to listen on `address`.
     pub fn spawn_as_given(&self, address: SocketAddr) -> io::Result<Running> {
         let folder = TempDir::new()?;
-        let mut child = Command::new("sh")
+        let child = Command::new("sh")
             .args(["-ec", &format!("{}exec \"$0\" \"$@\"", self.prelude)])
             .arg(&self.path)
             .args(&self.flags)
@@ -188,9 +185,9 @@ impl Program {
             .env_remove("RUST_BACKTRACE")
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(File::create(folder.path().join("errors"))?)
+            .stderr(File::create(folder.path().join(ERRORS))?)
             .spawn()?;
-        Ok(Running { address, output: child.stdout.take().map(BufReader::new), child, folder })
+        Ok(Running::new(child, address, folder))
     }
 }
 
@@ -207,154 +204,6 @@ fn announced_address(line: &str) -> Option<SocketAddr> {
 impl std::fmt::Display for Program {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} {}", self.path.display(), self.flags.join(" ".as_ref()).display())
-    }
-}
-
-/// A server process. Dropping it kills the process.
-pub struct Running {
-    pub address: SocketAddr,
-    child: Child,
-    /// Kept open and unread for a server that was told to log to it, which so finds a slow reader.
-    output: Option<BufReader<ChildStdout>>,
-    folder: TempDir,
-}
-
-impl Running {
-    /// Empty if the process ends first, or says nothing for too long.
-    fn first_line(&mut self) -> String {
-        let Some(mut output) = self.output.take() else { return String::new() };
-        let (sender, receiver) = mpsc::channel();
-        thread::spawn(move || {
-            let mut line = String::new();
-            let _ = output.by_ref().take(4096).read_line(&mut line);
-            sender.send((line, Some(output)))
-        });
-        let line;
-        (line, self.output) = receiver.recv_timeout(PATIENCE).unwrap_or_default();
-        line
-    }
-
-    pub fn process(&self) -> Process {
-        Process(self.child.id())
-    }
-
-    /// Its working folder.
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
-    }
-
-    /// What it has written to standard error, or the last mebibyte of that.
-    pub fn errors(&self) -> String {
-        let read = || -> io::Result<_> {
-            let (mut file, mut bytes) = (File::open(self.folder().join("errors"))?, Vec::new());
-            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1 << 20)))?;
-            file.take(1 << 20).read_to_end(&mut bytes)?;
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        read().unwrap_or_default()
-    }
-
-    /// Its end and its first panic, if it has had either.
-    pub fn troubles(&mut self) -> Vec<String> {
-        // A process closes its sockets and pipes a moment before it can be waited for.
-        self.process().settle();
-        let (errors, end) = (self.errors(), self.child.try_wait().ok().flatten());
-        let lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
-        let panic = lines.iter().position(|line| line.contains("panicked at"));
-        let said = match panic {
-            Some(at) => &lines[at..lines.len().min(at + 2)],
-            None if end.is_some() => &lines[lines.len().saturating_sub(4)..],
-            None => &[],
-        };
-        let said = said.iter().map(|line| {
-            let shown: String =
-                line.chars().filter(|letter| !letter.is_control()).take(300).collect();
-            format!("on standard error: {shown}")
-        });
-        end.map(|status| format!("the server ended ({status})")).into_iter().chain(said).collect()
-    }
-
-    pub fn has_ended(&mut self) -> bool {
-        !matches!(self.child.try_wait(), Ok(None))
-    }
-
-    pub fn connect(&self) -> Result<Client, Failure> {
-        Client::connect(self.address)
-    }
-
-    pub fn get(&self, path: &str) -> Result<Reply, Failure> {
-        self.connect()?.get(path)
-    }
-
-    /// The number at a JSON pointer, such as `/queue/depth`, in `/demo/stats`.
-    pub fn counter(&self, pointer: &str) -> Result<u64, Failure> {
-        let reply = self.get("/demo/stats")?;
-        let stats: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        let number = stats.pointer(pointer).and_then(serde_json::Value::as_u64);
-        number.ok_or_else(|| reply.failure(format_args!("JSON with a number at {pointer}")))
-    }
-
-    /// Waits until a counter has a value.
-    pub fn await_counter(&self, pointer: &str, value: u64) -> Verdict {
-        eventually(|| {
-            let now = self.counter(pointer)?;
-            Failure::unless(
-                now == value,
-                "GET /demo/stats",
-                format_args!("{pointer} is {now}"),
-                value,
-            )
-        })
-    }
-
-    pub fn signal(&self, signal: Signal) -> io::Result<()> {
-        Ok(kill(self.process().pid(), signal)?)
-    }
-
-    pub fn expect_alive(&mut self) -> Verdict {
-        match self.child.try_wait()? {
-            None => Ok(()),
-            Some(status) => Err(Failure::new(
-                "no signal",
-                format_args!("{status}: {}", self.errors()),
-                "it to run on",
-            )),
-        }
-    }
-
-    pub fn wait(&mut self) -> Result<ExitStatus, Failure> {
-        eventually(|| {
-            self.child
-                .try_wait()?
-                .ok_or_else(|| Failure::new("a reason to stop", "it ran on", "it to end"))
-        })
-    }
-
-    /// Waits for an exit with status 0.
-    pub fn expect_success(&mut self) -> Verdict {
-        let status = self.wait()?;
-        Failure::unless(
-            status.success(),
-            "a signal",
-            format_args!("{status}: {}", self.errors()),
-            "exit status 0",
-        )
-    }
-
-    /// Asks the server to stop, and waits until it has.
-    pub fn stop(&mut self) -> Verdict {
-        self.signal(Signal::SIGTERM)?;
-        self.expect_success()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Once a child has been waited for, its number may belong to a stranger.
-        if let Ok(None) = self.child.try_wait() {
-            self.process().signal_all(Signal::SIGKILL);
-            let _ = self.child.wait();
-        }
     }
 }
 

@@ -154,6 +154,8 @@ fn running_out_of_descriptors_is_survived(program: &Program, fixture: &Fixture) 
 
 fn a_load_leaks_no_descriptors(program: &Program, fixture: &Fixture) -> Verdict {
     let server = program.serving(fixture).with(["--idle-timeout", "600"]).start()?;
+    // A server may print its URL before it has made its epoll.
+    server.process().settle();
     let at_start = server.process().descriptors()?;
     for _ in 0..2 {
         at_once(10, |_| {

@@ -112,10 +112,12 @@ impl Process {
     }
 }
 
-/// A wait that ends when the server has slept for a time, or after [`PATIENCE`] in any case.
+/// A wait that ends when the server has slept for a time, or has spun for longer than any check
+/// makes it work. Time that it spends waiting for a core is hardly held against it.
 pub struct Wait {
     server: Option<Process>,
     sleep_left: Duration,
+    cpu_at_first: Option<Duration>,
     began: Instant,
     last_look: Instant,
 }
@@ -127,16 +129,37 @@ impl Wait {
     /// A server that cannot be watched is taken to be asleep, and gets three times as long.
     pub fn new(server: Option<Process>, sleep: Duration) -> Self {
         let sleep_left = if server.is_some() { sleep } else { 3 * sleep };
-        Self { server, sleep_left, began: Instant::now(), last_look: Instant::now() }
+        Self {
+            server,
+            sleep_left,
+            cpu_at_first: None,
+            began: Instant::now(),
+            last_look: Instant::now(),
+        }
+    }
+
+    /// What the server did during a wait that is over, if it was watched.
+    pub fn observation(&self) -> Option<String> {
+        let used = self.server?.activity().cpu.saturating_sub(self.cpu_at_first?);
+        Some(match self.sleep_left.is_zero() {
+            true => "every thread of the server was asleep".to_owned(),
+            false => format!(
+                "the server used {used:.1?} of CPU time meanwhile, in {:.1?}",
+                self.began.elapsed()
+            ),
+        })
     }
 
     pub fn is_over(&mut self) -> bool {
         // A longer gap means that this thread was kept waiting, and saw nothing of the server.
         let gap =
             std::mem::replace(&mut self.last_look, Instant::now()).elapsed().min(2 * Self::STEP);
-        if self.server.is_none_or(|server| server.activity().is_asleep()) {
+        let activity = self.server.map(Process::activity);
+        let cpu = activity.as_ref().map_or(Duration::ZERO, |activity| activity.cpu);
+        let has_spun = cpu > *self.cpu_at_first.get_or_insert(cpu) + Duration::from_secs(6);
+        if activity.is_none_or(|activity| activity.is_asleep()) {
             self.sleep_left = self.sleep_left.saturating_sub(gap);
         }
-        self.sleep_left.is_zero() || self.began.elapsed() > PATIENCE
+        self.sleep_left.is_zero() || has_spun || self.began.elapsed() > 3 * PATIENCE
     }
 }

@@ -19,6 +19,10 @@ impl Descriptor {
     }
 }
 
+fn socket_name(inode: u64) -> PathBuf {
+    format!("socket:[{inode}]").into()
+}
+
 /// The word after `label`, as a number.
 fn number_after(text: &str, label: &str, radix: u32) -> Option<u64> {
     u64::from_str_radix(text.split_once(label)?.1.split_whitespace().next()?, radix).ok()
@@ -57,6 +61,10 @@ pub struct Registration {
 }
 
 impl Registration {
+    pub fn is_socket_of(self, server: Process) -> bool {
+        server.open_descriptors().iter().any(|it| it.target == socket_name(self.inode))
+    }
+
     /// A one-shot event clears these as it fires.
     pub fn is_armed(self) -> bool {
         self.events & (EPOLLIN | EPOLLOUT | EPOLLRDHUP) != 0
@@ -119,7 +127,7 @@ impl Socket {
 
     /// What a descriptor for it links to in /proc.
     pub fn name(&self) -> PathBuf {
-        format!("socket:[{}]", self.inode).into()
+        socket_name(self.inode)
     }
 
     pub fn registration(&self) -> Option<Registration> {

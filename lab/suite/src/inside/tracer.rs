@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{OnceLock, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, io, thread};
 
-use nix::libc::c_long;
+use nix::libc::{self, c_long};
 use nix::sys::ptrace::{self, Options};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
@@ -41,6 +41,13 @@ impl Call {
         let arguments: Vec<u64> =
             words.flat_map(|word| u64::from_str_radix(word.trim_start_matches("0x"), 16)).collect();
         (arguments.len() >= 6).then_some(Self { thread, number, arguments })
+    }
+
+    /// Whether it wakes a thread that waits on a lock, a condition variable or a channel.
+    pub fn is_futex_wake(&self) -> bool {
+        let operation = self.arguments[1] as i32 & libc::FUTEX_CMD_MASK;
+        self.number == libc::SYS_futex
+            && matches!(operation, libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET)
     }
 
     /// What its first argument names, taken as a descriptor.
@@ -99,10 +106,10 @@ fn attach(server: Process) -> io::Result<()> {
 }
 
 fn follow(server: Process, mut decide: impl FnMut(&Call) -> Then, is_over: &AtomicBool) {
-    /// The others may never rest, if they spin.
-    const LONGEST_HOLD: Duration = Duration::from_millis(500);
+    // The others may never rest, if they spin, so a hold has a ration of their CPU time.
+    let ration = || server.activity().cpu + Duration::from_millis(20);
     let flags = WaitPidFlag::__WALL | WaitPidFlag::__WNOTHREAD | WaitPidFlag::WNOHANG;
-    let (mut held, mut last_release) = (Vec::new(), Instant::now());
+    let (mut held, mut limit) = (Vec::new(), Duration::ZERO);
     while !is_over.load(SeqCst) {
         // Resuming fails only for a thread that has been killed.
         match waitpid(None::<Pid>, Some(flags)) {
@@ -112,7 +119,7 @@ fn follow(server: Process, mut decide: impl FnMut(&Call) -> Then, is_over: &Atom
                     Then::Go => _ = ptrace::syscall(pid, None),
                     Then::GoLast => {
                         held.push(thread);
-                        last_release = Instant::now();
+                        limit = ration();
                     }
                     Then::Stay => {}
                 }
@@ -122,11 +129,10 @@ fn follow(server: Process, mut decide: impl FnMut(&Call) -> Then, is_over: &Atom
             Ok(WaitStatus::StillAlive) | Err(_) => match held.last() {
                 // The thread that was held first is held longest.
                 Some(&thread)
-                    if server.is_settled_but_for(&held)
-                        || last_release.elapsed() > LONGEST_HOLD =>
+                    if server.is_settled_but_for(&held) || server.activity().cpu > limit =>
                 {
                     held.pop();
-                    last_release = Instant::now();
+                    limit = ration();
                     let _ = ptrace::syscall(Process(thread).pid(), None);
                 }
                 _ => thread::sleep(Duration::from_micros(300)),

@@ -106,6 +106,7 @@ fn clients_that_leave_are_forgotten(target: &Target, server: Process) -> Verdict
     };
     let at_first = sockets();
     drop(target.connect()?);
+    expect_no_spin(server, "a connection that is closed without a word", &[])?;
     say_hello(&mut target.connect()?)?;
     target.ask(request("GET /demo/hello", &["Connection: close"]))?;
     target.connect()?.send("GET /demo/hel")?;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::blocking::expect_to_take_its_time;
-use super::scene::{FAST, WORKERS, during, first_answered, several, wanting};
+use super::scene::{FAST, WORKERS, during, first_answered, if_stuck, several};
 use super::subject::Subject;
 use super::{StageCheck, own};
 use crate::{Client, Failure, Process, Target, Verdict, post, request};
@@ -63,7 +63,7 @@ fn two_queries_run_at_once(target: &Target) -> Verdict {
     let long = target.occupy(1, LONG_QUERY)?;
     expect_at_once(target, SHORT_QUERY)
         .map_err(during("a query of 5 s, then a short one"))
-        .map_err(wanting("the second connection is free"))?;
+        .map_err(if_stuck("the second connection is free"))?;
     target.finish(long)
 }
 
@@ -80,7 +80,7 @@ fn a_returned_connection_wakes_a_waiter(target: &Target) -> Verdict {
     brief.reply()?.expect_status(200)?;
     (target.hurried(waiter).reply().and_then(|reply| reply.expect_status(200)))
         .map_err(during("queries of 5 s and 0.4 s, and a third that has to wait"))
-        .map_err(wanting("the third should run as soon as the second has ended"))?;
+        .map_err(if_stuck("the third should run as soon as the second has ended"))?;
     target.finish(long)
 }
 
@@ -127,7 +127,7 @@ fn no_other_route_borrows_a_connection(target: &Target) -> Verdict {
         let reply = target.hurried(target.connect()?).ask(bytes);
         (reply.and_then(|reply| reply.expect_status(status)))
             .map_err(during(format!("2 queries of 5 s, which take both connections, then {path}")))
-            .map_err(wanting("this route needs no database connection"))?;
+            .map_err(if_stuck("this route needs no database connection"))?;
     }
     target.finish(long)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::proactor::{describe, socket_users};
 use super::reactor::greeted;
-use super::scene::{SLOW, during, several, wanting};
+use super::scene::{SLOW, during, if_stuck, several};
 use super::subject::Subject;
 use super::{StageCheck, own};
 use crate::checks::HELLO;
@@ -34,11 +34,18 @@ fn connections_are_spread_over_the_loops(subject: &Subject) -> Verdict {
             epoll.iter().filter(|it| sockets.iter().any(|ours| ours.inode == it.inode)).count()
         });
         let shares: Vec<usize> = shares.collect();
+        // Loops that share one listener get what the kernel gives them, which may be uneven.
+        let watchers = |inode| epolls.iter().flatten().filter(|it| it.inode == inode).count();
+        let share_a_listener = epolls
+            .iter()
+            .flatten()
+            .any(|it| watchers(it.inode) == 3 && it.is_socket_of(server.process()));
+        let in_use = shares.iter().filter(|&&share| share > 0).count();
         Failure::unless(
-            shares.iter().filter(|&&share| share > 0).count() == 3,
+            epolls.len() >= 3 && (matches!(in_use, 2..=3) || share_a_listener),
             "--loops 3, and 60 connections",
             format_args!("epolls that hold {shares:?} of them"),
-            "3 epolls, each with a share",
+            "them to be spread over 3 epolls",
         )
     })
 }
@@ -70,7 +77,7 @@ fn quick_routes_need_no_worker(subject: &Subject) -> Verdict {
             .map_err(during(format!(
                 "slow requests that take the one worker and fill the queue, then {path}"
             )))
-            .map_err(wanting("the loop answers this route itself"))
+            .map_err(if_stuck("the loop answers this route itself"))
         })
     })
 }

@@ -9,7 +9,8 @@ use nix::libc;
 
 use super::blocking::{LATENESS, expect_closed_on_time};
 use super::scene::{
-    FAST, SLOW, WORKERS, any_answered, during, first_answered, is_answered, several, wanting,
+    FAST, SLOW, WORKERS, any_answered, during, first_answered, if_stuck, is_answered, several,
+    wanting,
 };
 use super::subject::Subject;
 use super::{StageCheck, own};
@@ -127,7 +128,12 @@ fn jobs_start_in_order_of_arrival(target: &Target) -> Verdict {
 fn a_worker_survives_waking_to_an_empty_queue(target: &Target, server: Process) -> Verdict {
     let scene =
         "a request, then SIGSTOP and SIGCONT, which wake the idle workers with no job for them";
-    target.get(FAST)?.expect_status(200)?;
+    // Before the first job a stop wakes no worker, so what fails here has another cause.
+    server.while_stopped(|| ());
+    target
+        .get(FAST)
+        .and_then(|reply| reply.expect_status(200))
+        .map_err(during("SIGSTOP and SIGCONT, then a request"))?;
     let before = threads(server);
     server.while_stopped(|| ());
     let rule = "a worker that wakes must look at the queue again, in a loop";
@@ -138,13 +144,21 @@ fn a_worker_survives_waking_to_an_empty_queue(target: &Target, server: Process) 
 }
 
 fn a_job_always_wakes_a_worker(target: &Target, server: Process) -> Verdict {
-    let decide = |call: &Call| if call.number == libc::SYS_futex { Then::GoLast } else { Then::Go };
+    // First with nothing held up, so that another fault is not taken for this one.
+    target.get(FAST)?.expect_status(200)?;
+    let decide = |call: &Call| if call.is_futex_wake() { Then::GoLast } else { Then::Go };
     trace(server, decide, || several(3, || target.hurried(target.begin(FAST)?).reply()).map(drop))
         .map_err(during("a request, with each thread held up whenever it wakes another"))
-        .map_err(wanting("what a thread is woken for must be there before it is woken"))
+        .map_err(if_stuck("what a thread is woken for must be there before it is woken"))
 }
 
 fn a_burst_of_jobs_wakes_enough_workers(target: &Target, server: Process) -> Verdict {
+    // First one by one, so that too few workers are not taken for this fault.
+    let _slow = several(3, || target.occupy(1, SLOW))?;
+    target
+        .hurried(target.begin(FAST)?)
+        .reply()
+        .map_err(during("3 slow requests, then a fast one"))?;
     let (sending, mut acceptors) = (Mutex::new(()), BTreeSet::new());
     // Nothing is accepted until all is sent, and no worker wakes until all is queued.
     let decide = |call: &Call| match call.number {
@@ -163,7 +177,7 @@ fn a_burst_of_jobs_wakes_enough_workers(target: &Target, server: Process) -> Ver
         target.hurried(fast).reply().map(drop)
     })
     .map_err(during("3 slow requests and a fast one, all queued before any worker had woken"))
-    .map_err(wanting("every job must wake a worker, while any is idle"))
+    .map_err(if_stuck("every job must wake a worker, while any is idle"))
 }
 
 fn time_in_the_queue_is_not_held_against_a_client(subject: &Subject) -> Verdict {

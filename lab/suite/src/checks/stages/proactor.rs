@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::libc;
 
 use super::reactor::greeted;
-use super::scene::{LARGE_BODY, SLOW, WORKERS, any_answered, during, wanting};
+use super::scene::{LARGE_BODY, SLOW, WORKERS, any_answered, during, if_stuck};
 use super::{StageCheck, own};
 use crate::checks::begin_sleep;
 use crate::inside::Socket;
@@ -32,7 +32,7 @@ fn a_reply_flows_while_every_worker_is_busy(target: &Target) -> Verdict {
     target.settle();
     (target.hurried(download).reply())
         .map_err(during("a request for 8 MiB, then 8 that take 5 s once its reply had begun"))
-        .map_err(wanting("the rest must not wait for a worker"))?
+        .map_err(if_stuck("the rest must not wait for a worker"))?
         .expect_ok(Fixture::pattern(LARGE_BODY))?;
     target.finish(slow)
 }

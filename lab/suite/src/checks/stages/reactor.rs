@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use nix::libc;
 
 use super::scene::{
-    FAST, LARGE_BODY, SLOW, WORKERS, during, expect_no_spin, is_answered, several, wanting,
+    FAST, LARGE_BODY, SLOW, WORKERS, during, expect_no_spin, if_stuck, is_answered, several,
 };
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
@@ -109,8 +109,14 @@ fn a_connection_that_is_being_served_is_not_reported_again(
 
 /// Whenever a thread arms a socket, the socket is ready at once and the thread loses its core.
 fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
-    let client = target.hurried(target.connect()?);
-    let text = request(&format!("GET {FAST}"), &[]).repeat(2);
+    let (mut client, text) =
+        (target.hurried(target.connect()?), request(&format!("GET {FAST}"), &[]).repeat(2));
+    // First with nothing held up, so that another fault is not taken for this one.
+    for piece in text.as_bytes().chunks(12) {
+        client.send(piece)?;
+        server.settle();
+    }
+    several(2, || client.reply()?.expect_status(200))?;
     let (stream, pieces) = (client.stream().try_clone()?, Mutex::new(text.as_bytes().chunks(12)));
     let send_a_piece = || {
         let mut pieces = pieces.lock().expect("nothing panics with it locked");
@@ -133,7 +139,7 @@ fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
         .map_err(during(
             "two requests in pieces, with each thread held up just after it arms a socket",
         ))
-        .map_err(wanting(
+        .map_err(if_stuck(
             "a connection must be where the loop will look for it before its event can come",
         ))
 }

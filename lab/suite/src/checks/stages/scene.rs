@@ -50,7 +50,17 @@ pub fn during(scene: impl ToString) -> impl Fn(Failure) -> Failure {
     move |failure| Failure { sent: scene.to_string(), ..failure }
 }
 
-/// Replaces what a failure expected with the rule that was broken.
+/// Adds the rule, but only if the server kept the client waiting or said that it was busy. Any
+/// other failure has some other cause.
+pub fn if_stuck(rule: &str) -> impl Fn(Failure) -> Failure {
+    move |failure| match failure.got.ends_with("silence") || failure.got.starts_with("HTTP/1.1 503")
+    {
+        true => wanting(rule)(failure),
+        false => failure,
+    }
+}
+
+/// Adds the rule that was broken to what a failure expected.
 pub fn wanting(rule: &str) -> impl Fn(Failure) -> Failure {
     move |failure| Failure { expected: format!("{}: {rule}", failure.expected), ..failure }
 }

@@ -1,19 +1,24 @@
 //! Milestone 9: a queue that refuses, deadlines, a log and a graceful stop.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
 
-use nix::libc::O_NONBLOCK;
+use nix::libc::{self, O_NONBLOCK};
 use nix::sys::signal::Signal;
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 use tempfile::TempDir;
 
-use super::scene::{FAST, any_answered, during, several, wanting};
+use super::scene::{FAST, any_answered, during, if_stuck, several};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
+use crate::inside::tracer::{Call, Then, trace};
 use crate::{Failure, Running, Target, Verdict, request};
 
 pub fn checks() -> Vec<StageCheck> {
@@ -32,7 +37,7 @@ pub fn checks() -> Vec<StageCheck> {
         shared("a_bad_value_is_a_usage_error"),
         shared("a_restart_works_at_once"),
         shared("a_stop_answers_accepted_work"),
-        own!(Launch, a_stop_answers_clients_in_the_accept_queue),
+        own!(TracedLaunch, a_stop_answers_clients_in_the_accept_queue).timed(),
         own!(Launch, a_stop_takes_no_new_clients),
         shared("a_stop_works_under_load"),
         shared("a_second_signal_stops_at_once"),
@@ -54,7 +59,7 @@ fn the_queue_holds_what_its_flag_says(subject: &Subject) -> Verdict {
         (target.hurried(target.begin(FAST)?).reply())
             .and_then(|reply| reply.with_status(503)?.required_field("Retry-After").map(drop))
             .map_err(during(scene))
-            .map_err(wanting("the last finds the queue full, and is refused at once"))?;
+            .map_err(if_stuck("the last finds the queue full, and is refused at once"))?;
         accepted
             .iter_mut()
             .try_for_each(|client| client.reply()?.expect_status(200))
@@ -117,30 +122,55 @@ fn a_stuck_log_drops_lines_and_counts_them(subject: &Subject) -> Verdict {
     subject.serve(&["--access-log", &path.to_string_lossy()], |target, server| {
         let scene = "25,000 requests, logged to a pipe that is read only afterwards; then SIGTERM";
         ask_many_times(target, 25_000).map_err(during(scene))?;
-        let mut read_log = || _ = io::copy(&mut log, &mut io::sink());
+        let mut text = Vec::new();
+        // Says whether more came. It ends in `WouldBlock`, and keeps what it read before that.
+        let mut read_log = || {
+            let before = text.len();
+            let _ = log.read_to_end(&mut text);
+            text.len() > before
+        };
+        while read_log() {
+            target.settle();
+        }
         server.signal(Signal::SIGTERM)?;
-        expect_stop(target, server, &mut read_log).map_err(during(scene))?;
+        expect_stop(target, server, || _ = read_log()).map_err(during(scene))?;
+        let lines = text.iter().filter(|&&byte| byte == b'\n').count();
+        Failure::unless(
+            lines < 25_000,
+            scene,
+            "every line: all were kept in memory",
+            "a log with a limit, past which it drops lines",
+        )?;
         let said = server.errors();
         let has_count = |line: &str| {
             line.contains("dropped") && line.contains(|digit| ('1'..='9').contains(&digit))
         };
-        let expected = "a bounded log, and on standard error a count of the lines \"dropped\"";
+        let expected = "on standard error, a count of the lines \"dropped\"";
         Failure::unless(said.lines().any(has_count), scene, "no count of dropped lines", expected)
     })
 }
 
 fn a_stop_answers_clients_in_the_accept_queue(subject: &Subject) -> Verdict {
     subject.serve(&[], |target, server| {
-        let clients = server.process().while_stopped(|| {
+        // Nothing is accepted until the signal is sent, nor before any other thread has acted on it.
+        let (sending, mut acceptors) = (Mutex::new(()), BTreeSet::new());
+        let decide = |call: &Call| match call.number {
+            libc::SYS_accept | libc::SYS_accept4 if acceptors.insert(call.thread) => {
+                drop(sending.lock());
+                Then::GoLast
+            }
+            _ => Then::Go,
+        };
+        trace(server.process(), decide, || {
+            let guard = sending.lock();
             let clients = several(12, || target.begin(FAST))?;
             server.signal(Signal::SIGTERM)?;
-            Ok::<_, Failure>(clients)
-        })?;
-        (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200)))
-            .map_err(during(
-                "12 requests on connections that the server had not yet accepted, then SIGTERM",
-            ))?;
-        expect_stop(target, server, || ())
+            drop(guard);
+            clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200))
+        })
+        .map_err(during(
+            "12 requests on connections that the server had not yet accepted, then SIGTERM",
+        ))
     })
 }
 
@@ -149,7 +179,7 @@ fn a_stop_takes_no_new_clients(subject: &Subject) -> Verdict {
         let mut slow = target.occupy(1, "/demo/sleep?ms=2500")?.remove(0);
         server.signal(Signal::SIGTERM)?;
         // Time for a loop that learns of the signal at its next tick.
-        std::thread::sleep(std::time::Duration::from_millis(1200));
+        thread::sleep(Duration::from_millis(1200));
         target.settle();
         let is_served = target.get("/demo/hello").is_ok_and(|reply| reply.status == 200);
         let scene = "a slow request, SIGTERM, and 1.2 s later a new client";
