@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub use stepwise_workspace::repository as root;
 
 use crate::key::Key;
@@ -67,7 +67,22 @@ impl Exercise {
         read(&self.path("starter.rs"))
     }
 
+    /// A copy of the book that was made for students has `hints.md` in place of each key.
+    pub fn has_key(&self) -> bool {
+        !self.path("hints.md").exists()
+    }
+
+    pub fn hints(&self) -> Result<Vec<String>> {
+        if self.has_key() {
+            return Ok(self.key()?.hints);
+        }
+        let text = read(&self.path("hints.md"))?;
+        let sections = text.split("\n## ").skip(1).filter_map(|section| section.split_once('\n'));
+        Ok(sections.map(|(_, hint)| hint.trim().to_owned()).collect())
+    }
+
     pub fn key(&self) -> Result<Key> {
+        ensure!(self.has_key(), "this copy of the book comes without solutions");
         Key::parse(&read(&self.path("key.md"))?, &self.starter()?)
             .with_context(|| format!("in the key to {}", self.name))
     }

@@ -87,7 +87,7 @@ impl Course {
 
     /// Shows the hints seen so far, and one more.
     pub fn hint(&self, exercise: &Exercise) -> Result<()> {
-        let hints = exercise.key()?.hints;
+        let hints = exercise.hints()?;
         let seen = self.answers.progress()?.of(&exercise.name).hints_seen;
         for (number, hint) in (1..).zip(&hints).take(seen + 1) {
             println!("Hint {number} of {}\n{}\n", hints.len(), show::prose(hint));
@@ -95,7 +95,12 @@ impl Course {
         if seen < hints.len() {
             return self.answers.record(Event::Hinted, exercise);
         }
-        println!("That is all. `cargo exercise solution {}` shows ours.", exercise.name);
+        match exercise.has_key() {
+            true => {
+                println!("That is all. `cargo exercise solution {}` shows ours.", exercise.name)
+            }
+            false => println!("That is all."),
+        }
         Ok(())
     }
 

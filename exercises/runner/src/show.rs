@@ -123,6 +123,8 @@ pub fn explanation(verdict: &Verdict) -> String {
 
 pub fn passed(exercise: &Exercise) -> Result<()> {
     println!("{}\n", styled(GREEN, &format!("✓ {} passed.", exercise.name)));
-    println!("{}\n", prose(&exercise.key()?.lesson));
+    if exercise.has_key() {
+        println!("{}\n", prose(&exercise.key()?.lesson));
+    }
     Ok(())
 }
