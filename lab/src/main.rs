@@ -6,7 +6,7 @@ use anstream::eprintln;
 use clap::Parser;
 use stepwise_lab::bench::Effort;
 use stepwise_lab::commands::{Output, experiment, load, trace};
-use stepwise_lab::{calls, check, doctor, experiments, interrupt, record};
+use stepwise_lab::{calls, check, compare, doctor, experiments, interrupt, mark, record};
 
 /// Experiments on the steps, and the instruments behind them
 #[derive(Parser)]
@@ -47,6 +47,10 @@ enum Command {
     Calls(calls::Flags),
     /// Check how a server behaves
     Check(check::Flags),
+    /// Measure your own server beside the steps and nginx, and write a report
+    Compare(compare::Flags),
+    /// Mark a folder of students' submissions
+    Mark(mark::Flags),
     /// Say what this machine allows
     Doctor,
     /// Measure again what the book shows
@@ -84,6 +88,8 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Trace { steps, path } => trace::run(&steps, path.as_deref())?,
         Command::Calls(flags) => calls::run(&flags)?,
         Command::Check(flags) => check::run(&flags)?,
+        Command::Compare(flags) => compare::run(&flags)?,
+        Command::Mark(flags) => mark::run(&flags)?,
         Command::Doctor => doctor::run()?,
         Command::Record { names, redraw, effort } => record::run(&names, redraw, effort)?,
     }

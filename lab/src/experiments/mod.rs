@@ -45,7 +45,7 @@ pub fn find(name: &str) -> anyhow::Result<Experiment> {
 
 impl Experiment {
     /// What most experiments have in common.
-    fn usual() -> Self {
+    pub fn usual() -> Self {
         Self {
             name: "",
             question: "",

@@ -14,6 +14,9 @@ pub const PURPLE: RGBColor = RGBColor(0x8a, 0x63, 0xd8);
 pub const GREEN: RGBColor = RGBColor(0x2e, 0x9e, 0x5b);
 pub const GREY: RGBColor = RGBColor(0x8c, 0x93, 0x9d);
 
+/// The name of the row for a reader's own server.
+pub const OWN_SERVER: &str = "this server";
+
 const ROW: i32 = 21;
 const GROUP_HEADING: i32 = 46;
 
@@ -122,7 +125,11 @@ fn draw_group(canvas: &Canvas, group: &Group, left: i32, top: i32) -> anyhow::Re
             canvas.label("no request succeeded", (left, y), HPos::Left)?;
             continue;
         };
-        let colour = if row.server.contains("step") { BLUE } else { GREY };
+        let colour = match row.server.as_str() {
+            OWN_SERVER => ORANGE,
+            name if name.contains("step") => BLUE,
+            _ => GREY,
+        };
         canvas.bar((left, x(median)), y, 15, colour)?;
         canvas.bar((x(low), x(high)), y, 1, BLACK)?;
         let marks = [(row.is_client_limited(), " †"), (!row.errors.is_empty(), ", errors")];

@@ -74,8 +74,13 @@ pub fn artifacts(cargo: &mut Command) -> Result<Vec<Artifact>> {
     cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
     let output = cargo.output().context("cannot run cargo")?;
     ensure!(output.status.success(), "the build failed");
+    parse_artifacts(&output.stdout)
+}
+
+/// Reads what Cargo printed when it was asked for JSON.
+pub fn parse_artifacts(messages: &[u8]) -> Result<Vec<Artifact>> {
     let mut artifacts = Vec::new();
-    for message in Message::parse_stream(&output.stdout[..]) {
+    for message in Message::parse_stream(messages) {
         if let Message::CompilerArtifact(artifact) = message? {
             artifacts.push(artifact);
         }
