@@ -18,15 +18,9 @@ pub mod scenes;
 mod search;
 mod stand_in;
 
-#[doc(hidden)]
-pub use stand_in::print::keep_printed;
 pub use std::*;
 
-pub use crate::{
-    stand_in_dbg as dbg, stand_in_print as print, stand_in_print as eprint,
-    stand_in_println as println, stand_in_println as eprintln,
-    stand_in_thread_local as thread_local,
-};
+pub use crate::stand_in_thread_local as thread_local;
 
 pub mod prelude {
     pub use std::prelude::*;
@@ -35,7 +29,7 @@ pub mod prelude {
         pub use std::prelude::rust_2024::*;
 
         pub use crate::stand_in::lock::drop;
-        pub use crate::{dbg, eprint, eprintln, print, println, thread_local};
+        pub use crate::thread_local;
     }
 }
 

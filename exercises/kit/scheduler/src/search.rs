@@ -44,16 +44,17 @@ pub fn search(count: usize, scene: impl Fn() + 'static) {
         let run = search.play(Tape::random(kit::seed(), index, count), order);
         if run.failure.is_some() {
             let first = Failure::new(run);
-            report(&if is_read { search.shorten(first) } else { first }.run)
-        } else if index + 1 == count || search.steps_left == 0 {
-            return std::print!("{}", run.printed);
+            let Failure { choices, run, .. } = if is_read { search.shorten(first) } else { first };
+            // Once more, so that what the answer printed last belongs to the run that is shown.
+            search.play(Tape::recorded(choices), Order::given(run.order.made.clone()));
+            report(&run)
+        } else if search.steps_left == 0 {
+            return;
         }
     }
 }
 
 fn report(run: &Run) -> ! {
-    kit::start_afresh();
-    std::print!("{}", run.printed);
     kit::fail_showing(&replay::explanation(run), replay::draw(run))
 }
 
@@ -106,6 +107,7 @@ struct Search {
 impl Search {
     fn play(&mut self, tape: Tape, order: Order) -> Run {
         tape.load();
+        kit::start_afresh();
         let scene = Rc::clone(&self.scene);
         let run = runtime::execute(order, move || scene());
         self.steps_left =

@@ -1,20 +1,34 @@
 //! The text of the learner's file.
 
-use std::cell::OnceCell;
-use std::fs;
+use std::cell::{OnceCell, RefCell};
 use std::panic::Location;
+use std::{fs, ptr};
 
 thread_local! {
     /// A process checks one answer, and an answer is one file.
     static LINES: OnceCell<Vec<String>> = const { OnceCell::new() };
+    /// Whether each file that has come up is that one.
+    static FILES: RefCell<Vec<(*const str, bool)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Code runs in the answer, in its check, in this crate and in the real `std`.
+fn is_answer(file: &str) -> bool {
+    let has = |folders: [&str; 2]| {
+        let parts = Vec::from_iter(file.split(['/', '\\']));
+        parts.windows(3).any(|parts| parts[..2] == folders)
+    };
+    let is_std = ["core", "alloc", "std"].iter().any(|name| has([name, "src"]));
+    !is_std && !has(["scheduler", "src"]) && !file.ends_with("check.rs")
 }
 
 /// The line on which the statement at `place` begins, if that is in the learner's file.
 pub fn answers_line(place: &Location) -> Option<usize> {
     let file = place.file();
-    let ours = file!().trim_end_matches("source.rs").trim_end_matches(['/', '\\']);
-    let is_ours = file.starts_with(ours.trim_end_matches("replay"));
-    if is_ours || file.ends_with("check.rs") || file.starts_with("/rustc/") {
+    let known = FILES.with_borrow(|files| files.iter().find(|it| ptr::eq(it.0, file)).copied());
+    let (_, is_answer) = known.unwrap_or_else(|| {
+        FILES.with_borrow_mut(|files| *files.push_mut((ptr::from_ref(file), is_answer(file))))
+    });
+    if !is_answer {
         return None;
     }
     LINES.with(|lines| {

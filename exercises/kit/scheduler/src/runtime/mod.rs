@@ -83,7 +83,10 @@ pub fn step() {
 }
 
 pub fn record(place: Option<Place>, what: What) {
-    with(|run| run.record(place, what));
+    switch(|run| {
+        run.record(place, what);
+        run.watch_for_tight_loop();
+    });
 }
 
 /// Returns once every other thread has ended, is asleep, or polls and has found nothing.

@@ -26,6 +26,8 @@ struct Random {
     rng: Rng,
     /// One step in this many ends in a switch.
     stay: u32,
+    /// Whether a switch is likelier at the gaps where races are apt to lie.
+    seeks_gaps: bool,
     stalls: bool,
     /// Threads that run again only when no other can.
     stalled: Vec<ThreadId>,
@@ -39,8 +41,9 @@ impl Order {
 
     pub fn random(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let (stay, stalls) = ([2, 3, 5, 8, 16][rng.usize(..5)], rng.bool());
-        let source = Source::Random(Random { rng, stay, stalls, stalled: Vec::new() });
+        let (stay, stalls) = ([2, 3, 5, 8, 16, 32][rng.usize(..6)], rng.bool());
+        let seeks_gaps = stay > 8 || rng.bool();
+        let source = Source::Random(Random { rng, stay, seeks_gaps, stalls, stalled: Vec::new() });
         Self { source, made: Vec::new() }
     }
 
@@ -60,9 +63,15 @@ impl Order {
     }
 
     /// The index of a ready thread that takes over from `running`, if one does.
-    pub fn preempt(&mut self, running: ThreadId, ready: &VecDeque<ThreadId>) -> Option<usize> {
+    pub fn preempt(
+        &mut self,
+        running: ThreadId,
+        is_at_gap: bool,
+        ready: &VecDeque<ThreadId>,
+    ) -> Option<usize> {
         let choice = self.choose(ready.len() + 1, |random| {
-            if random.rng.u32(..random.stay) > 0 {
+            let stay = if is_at_gap && random.seeks_gaps { 2 } else { random.stay };
+            if random.rng.u32(..stay) > 0 {
                 return 0;
             }
             let Some(index) = random.unstalled(ready) else { return 0 };

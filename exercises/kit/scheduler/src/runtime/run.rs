@@ -25,8 +25,6 @@ const TIME_SLICE: usize = 64;
 /// A poller that has taken a lock this often while the scene got no further has nothing to do.
 const IDLE_LOOKS: usize = 6;
 
-const PRINTED_BYTES: usize = 64 * 1024;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
     Ready,
@@ -70,6 +68,8 @@ pub struct Thread {
     pub habits: Habits,
     /// How far the clock has jumped while it was ready to run, or waiting for a lock.
     pub held_up: Duration,
+    /// Whether its next step is where races are apt to lie: after an unlock, or before a sleep.
+    pub is_at_gap: bool,
     pub is_unwinding: bool,
     /// Whether the check has made it panic, after which it may pass that on in any way.
     pub may_panic: bool,
@@ -110,8 +110,9 @@ pub struct Run {
     pub order: Order,
     pub now: Duration,
     pub events: Vec<Event>,
-    pub printed: String,
     pub steps: usize,
+    /// A count of steps, and how many events there have been since it was reached.
+    events_in_step: (usize, usize),
     /// How often the scene has got further: a call or a job began or ended, or the check acted.
     pub moment: u64,
     /// How many looks make a poller idle, if the scene wants more than the usual.
@@ -135,8 +136,8 @@ impl Run {
             order,
             now: Duration::ZERO,
             events: Vec::with_capacity(256),
-            printed: String::new(),
             steps: 0,
+            events_in_step: (0, 0),
             moment: 0,
             idle_looks: IDLE_LOOKS,
             has_spun: false,
@@ -165,6 +166,7 @@ impl Run {
             timeouts: (0, Duration::ZERO),
             habits: Habits::default(),
             held_up: Duration::ZERO,
+            is_at_gap: false,
             is_unwinding: false,
             may_panic: false,
             dropping_at: None,
@@ -205,13 +207,6 @@ impl Run {
             let holds_lock = self.me().locks_held > 0;
             self.events.push(Event { thread: self.current, place, what, holds_lock });
         }
-    }
-
-    pub fn print(&mut self, text: &str) {
-        if self.printed.len() > PRINTED_BYTES {
-            self.printed.drain(..self.printed.ceil_char_boundary(PRINTED_BYTES / 2));
-        }
-        self.printed.push_str(text);
     }
 
     pub fn fail(&mut self, explanation: String) {
@@ -257,6 +252,21 @@ impl Run {
         }
     }
 
+    /// A loop that only reads what a guard gives it takes no steps, but it does leave events.
+    pub(super) fn watch_for_tight_loop(&mut self) {
+        let (steps, events) = &mut self.events_in_step;
+        (*steps, *events) = (self.steps, if *steps == self.steps { *events + 1 } else { 0 });
+        if *events > 2 * SPIN_STEPS {
+            self.fail_for_spinning();
+        }
+    }
+
+    fn fail_for_spinning(&mut self) {
+        self.has_spun = true;
+        let name = self.me().name;
+        self.fail(format!("{name} goes round and round without getting any further."));
+    }
+
     pub(super) fn step(&mut self) {
         self.steps += 1;
         let busy = self.busy();
@@ -264,19 +274,18 @@ impl Run {
         busy.slice += 1;
         let (steps, slice) = (busy.steps, busy.slice);
         if steps > SPIN_STEPS.max(100 * self.idle_looks) {
-            self.has_spun = true;
-            let name = self.me().name;
-            return self.fail(format!("{name} goes round and round without getting any further."));
+            return self.fail_for_spinning();
         }
         // Giving way only with the lock held would starve those who wait for it.
         let is_due = slice > TIME_SLICE * if self.me().locks_held == 0 { 1 } else { 4 };
+        let is_at_gap = std::mem::take(&mut self.me().is_at_gap);
         let next = if self.ready.is_empty() {
             None
         } else if is_due {
             self.busy().slice = 0;
             Some(0)
         } else {
-            self.order.preempt(self.current, &self.ready)
+            self.order.preempt(self.current, is_at_gap, &self.ready)
         };
         if let Some(index) = next {
             self.ready.push_back(self.current);

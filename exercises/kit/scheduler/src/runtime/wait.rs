@@ -165,6 +165,7 @@ impl WaitQueue {
             queue.holders.remove(held.expect("a guard stays with its thread"));
             run.admit(index);
             run.me().locks_held -= 1;
+            run.me().is_at_gap = what == What::Unlocks;
             let place = run.me().dropping_at.take();
             run.record(place, what);
         });

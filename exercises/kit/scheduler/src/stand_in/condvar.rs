@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::lock::MutexGuard;
 use super::time::Instant;
-use crate::runtime::{WaitQueue, Wake, What, record, step};
+use crate::runtime::{self, WaitQueue, Wake, What, record, step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WaitTimeoutResult(bool);
@@ -109,6 +109,7 @@ impl Condvar {
         let place = Location::caller();
         MutexGuard::data_mut(guard);
         // A notification from a thread that does not take the lock can come just here.
+        runtime::with(|run| run.me().is_at_gap = true);
         step();
         guard.held.released(place, || self.0.sleep_at(place, timeout))
     }

@@ -10,6 +10,5 @@ pub mod lock;
 pub mod mpsc;
 pub mod once;
 pub mod panic;
-pub mod print;
 pub mod thread;
 pub mod time;
