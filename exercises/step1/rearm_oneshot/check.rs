@@ -2,7 +2,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use kit::{draw, ensure};
-use scheduler::scenes::{Actor, Call, Scene, Shared, Style, does, explore, peek, remark, step};
+use scheduler::scenes::{
+    Actor, Call, Scene, Shared, Style, does, explore, peek, remark, step, token,
+};
 
 use super::answer::{Interest, Poller, Token, end_turn};
 
@@ -34,6 +36,7 @@ impl Drop for Connection {
 #[derive(Clone)]
 struct Server {
     style: Style,
+    scheme: usize,
     parked: Arc<Mutex<HashMap<Token, Connection>>>,
     fates: Fates,
     event_loop: Actor,
@@ -70,7 +73,15 @@ impl Poller for Epoll {
 impl Server {
     fn new(style: Style) -> Self {
         let (parked, fates, due, turns) = Default::default();
-        Self { style, parked, fates, event_loop: Actor::start("the loop"), due, turns }
+        Self {
+            style,
+            scheme: draw::up_to(3),
+            parked,
+            fates,
+            event_loop: Actor::start("the loop"),
+            due,
+            turns,
+        }
     }
 
     fn fate(&self, token: Token) -> Fate {
@@ -140,10 +151,8 @@ impl Scene for Server {
     fn act(&mut self, action: usize) {
         match action {
             0 => {
-                let count = self.fates.with(|fates| fates.len()) as Token;
-                // Large scenes have token 0, and tokens that need all 64 bits.
-                let token = if self.style.is_small() { count + 1 } else { count.reverse_bits() };
-                self.end_turn(Connection(token, self.fates.clone()));
+                let number = 1 + self.fates.with(|fates| fates.len());
+                self.end_turn(Connection(token(self.scheme, number), self.fates.clone()));
             }
             1 if self.style != Style::Deep => self.time_out(),
             1 => {}

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use kit::{draw, ensure, fail};
-use scheduler::scenes::{Crew, Scene, Shared, Style, count, explore};
+use scheduler::scenes::{Crew, Scene, Shared, Style, count, explore, token};
 
 use super::answer::{Client, Queue, work};
 
@@ -9,6 +9,7 @@ const BACKLOG: usize = 280;
 
 struct Pool {
     style: Style,
+    scheme: usize,
     crew: Crew<Queue>,
     /// Each client's unfinished jobs, oldest first. Only the first of them may run.
     unfinished: Shared<BTreeMap<Client, VecDeque<usize>>>,
@@ -17,7 +18,8 @@ struct Pool {
 }
 
 impl Pool {
-    fn submit(&mut self, client: Client) {
+    fn submit(&mut self, client: usize) {
+        let client = token(self.scheme, client);
         self.submitted += 1;
         let (job, unfinished) = (self.crew.jobs.draw(self.style), self.unfinished.clone());
         self.crew.submit(job, &format!(" for client {client}"), move |queue, job| {
@@ -54,9 +56,8 @@ impl Scene for Pool {
                 self.submit(2);
                 self.submitted = BACKLOG;
             }
-            // Numbers that are alike in their low bits.
-            (0, Style::Crowded) => self.submit((draw::up_to(11) as Client) << 32),
-            (0, _) => self.submit(1 + draw::weighted(&[4, 3, 1, 1]) as Client),
+            (0, Style::Crowded) => self.submit(1 + draw::up_to(11)),
+            (0, _) => self.submit(1 + draw::weighted(&[4, 3, 1, 1])),
             _ => {
                 self.is_stopping = true;
                 self.crew.stop_under_lock(|queue| queue.stopping = true);
@@ -98,6 +99,7 @@ pub fn run() {
     ];
     explore(titles, |style| Pool {
         style,
+        scheme: draw::up_to(3),
         crew: Crew::start(style, Queue::default(), work),
         unfinished: Shared::default(),
         submitted: 0,

@@ -35,7 +35,8 @@ impl Pool {
                 ensure!(peek(&queue, VecDeque::is_empty), "{} returns with {left} queued.", me());
             })
         };
-        let workers = (0..workers).map(|_| start(Arc::clone(&queue))).collect();
+        let workers =
+            (1..=workers).map(|number| start(Arc::clone(&queue)).numbered(number)).collect();
         Self { style, queue, jobs, workers }
     }
 

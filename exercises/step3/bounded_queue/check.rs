@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use scheduler::scenes::explore;
+use kit::{check, draw, ensure};
 use scheduler::scenes::queue::{self, Contract, Model, WhenFull};
+use scheduler::scenes::{explore, search};
 
 use super::answer::Queue;
 
@@ -26,6 +27,13 @@ const CONTRACT: Contract = Contract {
     new: |capacity| Arc::new(Tested(Queue::new(capacity))),
 };
 
+fn empty_items() {
+    let capacity = draw::size(9);
+    let queue = Queue::new(capacity);
+    let accepted = (0..=capacity).filter(|_| queue.push(()).is_ok()).count();
+    ensure!(accepted == capacity, "A `Queue<()>` with room for {capacity} accepts {accepted}.");
+}
+
 pub fn run() {
     let titles = [
         "items come out in order, and a full queue refuses",
@@ -33,4 +41,5 @@ pub fn run() {
         "it copes with hundreds of threads, and with a long queue",
     ];
     explore(titles, |style| Model::new(CONTRACT, style));
+    check("the limit holds for items that take no memory", || search(4, empty_items));
 }

@@ -21,6 +21,7 @@ impl Permits {
 
     /// Sleeps until a permit is free, takes it, and returns true.
     /// Returns false once `patience` has passed since the call without one: no sooner, no later.
+    /// `patience` is under a year.
     pub fn acquire_within(&self, patience: Duration) -> bool {
         todo!()
     }

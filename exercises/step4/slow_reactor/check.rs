@@ -2,12 +2,14 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use kit::{draw, ensure};
-use scheduler::scenes::{Actor, Call, Jobs, Name, Scene, Shared, Style, does, explore, me, peek};
+use scheduler::scenes::{
+    Actor, Call, Jobs, Name, Scene, Shared, Style, does, explore, me, peek, token,
+};
 
 use super::answer::{Job, Token, dispatch};
 
 /// A connection that is open all along, and never ready.
-const IDLE: Token = 0;
+const IDLE: Token = 9999;
 
 struct Request {
     number: usize,
@@ -21,6 +23,7 @@ struct Request {
 
 struct Server {
     style: Style,
+    scheme: usize,
     open: Arc<Mutex<HashSet<Token>>>,
     event_loop: Actor,
     serving: Jobs,
@@ -34,13 +37,21 @@ impl Server {
         let (open, serving) =
             (Arc::new(Mutex::new(HashSet::from([IDLE]))), Jobs::called("request"));
         let (event_loop, served) = (Actor::start("the loop"), vec![(IDLE, true)]);
-        Self { style, open, event_loop, serving, requests: Vec::new(), served }
+        Self {
+            style,
+            scheme: draw::up_to(3),
+            open,
+            event_loop,
+            serving,
+            requests: Vec::new(),
+            served,
+        }
     }
 
     fn dispatch(&mut self) {
         let (request, stays) = (self.serving.draw(self.style), draw::one_in(2));
         let number = request.number;
-        let token = if self.style.is_small() { number as Token } else { (number as Token) << 32 };
+        let token = token(self.scheme, number);
         let (open, queued) = (Arc::clone(&self.open), Shared::new(None));
         let queue = queued.clone();
         let dispatch = self.event_loop.call("", move || {

@@ -49,7 +49,9 @@ impl Lender {
     fn new(style: Style) -> Self {
         let size = if style == Style::Deep { style.room() } else { style.threads() };
         starts_with(count(size, "connection"));
-        let pool = Arc::new(Pool::new((1..=size).collect()));
+        let mut connections = Vec::with_capacity(size + draw::up_to(2));
+        connections.extend(1..=size);
+        let pool = Arc::new(Pool::new(connections));
         let mut lender = Self { style, pool, size, out: vec![], takes: vec![], returns: vec![] };
         if style == Style::Idle {
             lender.act(0);

@@ -62,14 +62,14 @@ fn rush(connections: usize, workers: usize) {
     let database = Arc::new(Database { holders: holders.clone(), borrowers: WaitQueue::new() });
     let start = |number: usize| {
         let view = View(Arc::clone(&database), Shared::default());
-        let name = NAMES[(number + draw::up_to(5)) % NAMES.len()].repeat(1 + draw::size(300));
+        let name = NAMES[(number - 1 + draw::up_to(5)) % NAMES.len()].repeat(1 + draw::size(300));
         Call::start("worker", "register(..)", move || {
             register(&view, &name);
             let expected = [("accounts", name.clone()), ("audit", name)];
             ensure_eq!(view.1.get(), expected, "{} does not write the right rows.", me());
         })
     };
-    let calls: Vec<_> = (0..workers).map(start).collect();
+    let calls: Vec<_> = (1..=workers).map(|number| start(number).numbered(number)).collect();
     settle();
     let held = (1..).zip(holders.get()).filter_map(|(number, holder)| Some((number, holder?)));
     let held: Vec<_> =

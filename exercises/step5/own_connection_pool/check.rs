@@ -12,7 +12,10 @@ use super::answer::ConnectionPool;
 const MOST_SLEEPERS: usize = 280;
 
 /// Neither `Clone` nor `Sync`, like a real one.
-struct Connection(std::marker::PhantomData<std::cell::Cell<()>>);
+#[derive(Default)]
+struct Connection {
+    _state: std::cell::Cell<u8>,
+}
 
 struct Borrower {
     task: usize,
@@ -37,7 +40,8 @@ impl Lender {
     fn new(style: Style) -> Self {
         let size = if style.is_small() && draw::one_in(8) { 0 } else { style.threads() };
         starts_with(count(size, "connection"));
-        let connections = (0..size).map(|_| Connection(Default::default())).collect();
+        let mut connections = Vec::with_capacity(size + draw::up_to(2));
+        connections.extend((0..size).map(|_| Connection::default()));
         let (pool, tasks) = (shared(ConnectionPool::new(connections)), Jobs::called("task"));
         let mut lender = Self { style, pool, size, tasks, borrowers: Vec::new() };
         if style == Style::Idle {

@@ -23,6 +23,7 @@ impl<C> ConnectionPool<C> {
     /// Calls `task` with a connection that nobody else has, and returns what it returns.
     ///
     /// - While all are out it sleeps. After `patience` in all, it gives up and returns `None`.
+    ///   `patience` is under a year.
     /// - Tasks on different connections run side by side.
     /// - The connection comes back however `task` ends. A panic then goes on to the caller.
     pub fn with<T>(&self, patience: Duration, task: impl FnOnce(&mut C) -> T) -> Option<T> {

@@ -7,8 +7,8 @@ use scheduler::scenes::{
 
 use super::answer::Cache;
 
-/// The first two differ only in case.
-const PATHS: [&str; 3] = ["/a", "/A", "/b"];
+/// All different, however alike they look.
+const PATHS: [&str; 7] = ["/a", "/b", "/A", "/a/", "/a?b", "/ab", ""];
 
 struct Page {
     path: usize,
@@ -38,6 +38,8 @@ struct Change {
 
 struct Site {
     style: Style,
+    /// Small scenes use this and the first.
+    other_path: usize,
     cache: Arc<Cache<Page>>,
     /// For each path, the version on the disk, and the newest that the cache has been told of.
     versions: Shared<Vec<(usize, usize)>>,
@@ -59,6 +61,7 @@ impl Site {
         let (versions, loads) = (Shared::new(vec![(1, 1); 300]), Jobs::called("load"));
         Self {
             style,
+            other_path: 1 + draw::up_to(PATHS.len() - 2),
             cache: Arc::new(Cache::new()),
             versions,
             loads,
@@ -132,7 +135,8 @@ impl Scene for Site {
     fn act(&mut self, action: usize) {
         let path = match self.style {
             Style::Deep => self.gets.len() % 300,
-            _ => draw::weighted(&[6, 1, 1]),
+            _ if draw::one_in(4) => self.other_path,
+            _ => 0,
         };
         match action {
             0 if self.gets.len() >= 600 => {}
@@ -173,7 +177,7 @@ impl Scene for Site {
     /// Whatever the cache has kept comes out in two more gets.
     fn finish(&mut self) {
         self.loads.finish_all();
-        for path in [0, 0, 1] {
+        for path in [0, 0, self.other_path] {
             self.settle();
             self.get(path);
         }

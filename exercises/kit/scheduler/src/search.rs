@@ -125,7 +125,8 @@ impl Search {
 
     fn shorten(&mut self, first: Failure) -> Failure {
         self.steps_left = SHRINK_STEPS;
-        let smallest = self.shrink_scene(first);
+        let smaller = self.lower_sizes(first);
+        let smallest = self.shrink_scene(smaller);
         self.steps_left = REORDER_STEPS;
         let smallest = self.reorder(smallest);
         self.steps_left = REORDER_STEPS;
@@ -156,6 +157,21 @@ impl Search {
         let random = if failure.run.steps > 500 { 1 } else { random };
         let known = [Order::given(Vec::new()), Order::given(failure.run.order.made.clone())];
         known.into_iter().chain((0..random).map(|_| Order::random(self.rng.u64(..)))).collect()
+    }
+
+    /// Large scenes take long to play, so their sizes are sought from below.
+    fn lower_sizes(&mut self, mut best: Failure) -> Failure {
+        for position in 0..best.choices.len().min(100) {
+            let Some(&Choice::Number(size)) = best.choices.get(position) else { continue };
+            let mut choices = best.choices.clone();
+            let mut sizes = (3..12).map(|power| (1 << power) + 4).take_while(|&it| it < size / 2);
+            let found = sizes.find_map(|smaller| {
+                choices[position] = Choice::Number(smaller);
+                self.replay(&choices, Order::given(Vec::new()))
+            });
+            best = found.unwrap_or(best);
+        }
+        best
     }
 
     fn shrink_scene(&mut self, mut best: Failure) -> Failure {

@@ -127,12 +127,15 @@ pub fn fold(rows: &mut [Row]) {
             continue;
         };
         let (first, times) = (start + period, length / period);
-        // A spin is cut off in mid-round, at a point that means nothing.
-        let is_cut_off = times > 100 && first + length == rows.len();
-        start = first + if is_cut_off { length } else { times * period };
+        let is_endless = rows[start].is_in_spin && times > 8;
+        start = if is_endless { rows.len() } else { first + times * period };
         rows[first..start].iter_mut().for_each(|row| row.is_shown = false);
         let which = if period == 1 { "that row".into() } else { format!("those {period} rows") };
-        let often = if times == 1 { "once more".into() } else { format!("{times} more times") };
+        let often = match times {
+            _ if is_endless => "over and over".into(),
+            1 => "once more".into(),
+            _ => format!("{times} more times"),
+        };
         rows[first - 1].gap = Some(format!("{which}, {often}"));
     }
 }

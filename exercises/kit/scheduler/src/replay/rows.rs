@@ -21,6 +21,8 @@ pub struct Row<'run> {
     events: Vec<&'run Event>,
     /// How columns look from the next row on.
     pub changes: Vec<(Name, Lane)>,
+    /// Whether it is part of the spin that ended the run.
+    pub is_in_spin: bool,
     pub is_shown: bool,
     /// Says what has been left out after this row.
     pub gap: Option<String>,
@@ -69,7 +71,8 @@ fn stops(what: &What) -> bool {
 pub fn of(run: &Run) -> Vec<Row<'_>> {
     let mut rows: Vec<Row> = Vec::new();
     let mut was_shown_locked = vec![false; run.threads.len()];
-    for event @ &Event { thread, place, ref what, holds_lock } in &run.events {
+    for (index, event) in run.events.iter().enumerate() {
+        let Event { thread, place, ref what, holds_lock } = *event;
         let name = (thread != CHECK).then_some(run.threads[thread].name);
         if name.is_none() && !matches!(what, What::Outside(_)) {
             continue;
@@ -91,7 +94,17 @@ pub fn of(run: &Run) -> Vec<Row<'_>> {
             Some(last) if last.continues_with(line, event) => last.events.push(event),
             _ => {
                 let (events, changes) = (vec![event], Vec::new());
-                rows.push(Row { thread, name, line, events, changes, is_shown: true, gap: None });
+                let is_in_spin = run.has_spun && index >= run.events_before_lull;
+                rows.push(Row {
+                    thread,
+                    name,
+                    line,
+                    events,
+                    changes,
+                    is_in_spin,
+                    is_shown: true,
+                    gap: None,
+                });
             }
         }
         was_shown_locked[thread] = holds_lock && (was_shown_locked[thread] || !is_silent);

@@ -110,6 +110,8 @@ pub struct Run {
     pub order: Order,
     pub now: Duration,
     pub events: Vec<Event>,
+    /// How many of them came before the scene last got further.
+    pub events_before_lull: usize,
     pub steps: usize,
     /// A count of steps, and how many events there have been since it was reached.
     events_in_step: (usize, usize),
@@ -136,6 +138,7 @@ impl Run {
             order,
             now: Duration::ZERO,
             events: Vec::with_capacity(256),
+            events_before_lull: 0,
             steps: 0,
             events_in_step: (0, 0),
             moment: 0,
@@ -217,6 +220,7 @@ impl Run {
     /// The scene has got further, so nobody has been spinning, and pollers look again.
     pub fn progress(&mut self) {
         self.moment += 1;
+        self.events_before_lull = self.events.len();
         while let Some(id) = self.idle.pop() {
             self.make_ready(id);
         }

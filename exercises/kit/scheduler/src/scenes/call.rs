@@ -68,6 +68,12 @@ impl<T: 'static> Call<T> {
         (this, Box::new(body))
     }
 
+    /// Gives the thread a column that it shares with no later one.
+    pub fn numbered(self, number: usize) -> Self {
+        runtime::with(|run| run.threads[self.0.thread.get()].name.number = number);
+        self
+    }
+
     /// Lets the thread look again and again, where others would have to sleep.
     pub fn polling(self) -> Self {
         runtime::with(|run| run.threads[self.0.thread.get()].polls = true);

@@ -24,7 +24,7 @@ impl<Q: Send + 'static> Crew<Q> {
     pub fn start(style: Style, queue: Q, work: impl Fn(&Mutex<Q>) + 'static) -> Self {
         let (queue, is_stopping, work) =
             (Arc::new(Mutex::new(queue)), Shared::new(false), Rc::new(work));
-        let start = |_| {
+        let start = |number| {
             let (queue, is_stopping, work) =
                 (Arc::clone(&queue), is_stopping.clone(), Rc::clone(&work));
             let life = move || {
@@ -36,10 +36,10 @@ impl<Q: Send + 'static> Crew<Q> {
                     me()
                 );
             };
-            Call::start("worker", "", life).polling()
+            Call::start("worker", "", life).numbered(number).polling()
         };
         let event_loop = Actor::start("the loop");
-        let workers = (0..style.threads().min(MOST_WORKERS)).map(start).collect();
+        let workers = (1..=style.threads().min(MOST_WORKERS)).map(start).collect();
         Self {
             queue,
             jobs: Jobs::called("job"),

@@ -83,6 +83,13 @@ pub fn panic_on_purpose() -> ! {
     crate::panic::resume_unwind(Box::new("a bad request"))
 }
 
+/// The `number`th token or id of a scene, from 1. A scene's `scheme` is below 4, and all but the
+/// first bring in 0, the highest number, or numbers that differ only in their high bits.
+pub fn token(scheme: usize, number: usize) -> u64 {
+    let number = number as u64;
+    [number, number - 1, u64::MAX - (number - 1), number << 32][scheme]
+}
+
 /// A model's data, which clones share. Using it is not a step, so it cannot hide a race.
 #[derive(Default)]
 pub struct Shared<T>(Arc<Mutex<T>>);

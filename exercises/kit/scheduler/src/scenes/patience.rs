@@ -18,7 +18,7 @@ const LENGTHS: [Duration; 8] = [
     Duration::from_secs(3600),
     LONGEST,
 ];
-const LONGEST: Duration = Duration::from_secs(60 * 86_400);
+const LONGEST: Duration = Duration::from_secs(360 * 86_400);
 
 /// An answer may round up to a whole millisecond, and a timer may be a little late.
 const LEEWAY: Duration = Duration::from_millis(2);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use kit::{draw, ensure, fail};
 
 use super::{Call, Patience, Scene, Style, Time, count, does};
+use crate::runtime;
 
 pub trait Permits: Send + Sync {
     /// Returns whether it got them.
@@ -52,12 +53,26 @@ pub struct Model {
     gives: Vec<(Call<()>, usize)>,
 }
 
+/// An answer that makes a token for each permit is right, but cannot be asked for billions.
+fn starts_at_once(contract: Contract) -> bool {
+    let steps = || runtime::with(|run| run.steps);
+    let before = steps();
+    std::mem::forget((contract.new)(20));
+    steps() - before < 20
+}
+
 impl Model {
     pub fn new(contract: Contract, style: Style) -> Self {
         let initial = match (contract.kind, style) {
+            (Kind::Weighted, Style::Disturbed) if draw::one_in(8) => {
+                draw::pick(&[0, 1, usize::MAX])
+            }
             (Kind::Weighted, Style::Plain | Style::Disturbed) => 2 + draw::size(8),
             (Kind::Weighted, Style::Deep) => 1 << draw::large(40),
             (Kind::Weighted, _) => style.room(),
+            (Kind::Counting, Style::Disturbed) if draw::one_in(8) && starts_at_once(contract) => {
+                1 << draw::pick(&[16, 31, 32, 62])
+            }
             (Kind::Counting, Style::Plain | Style::Disturbed) => draw::weighted(&[8, 3, 2, 1]),
             (Kind::Counting, Style::Deep) => style.room(),
             _ => 0,
@@ -74,6 +89,16 @@ impl Model {
             model.settle();
         }
         model
+    }
+
+    /// Anything from 1 to all that there are, or none.
+    fn draw_amount(&self) -> usize {
+        let amount = 1 + draw::up_to(self.initial.min(10));
+        match self.initial {
+            usize::MAX => usize::MAX / amount,
+            _ if amount > self.initial => 0,
+            _ => amount,
+        }
     }
 
     fn take(&mut self, amount: usize) {
@@ -135,9 +160,7 @@ impl Scene for Model {
                 }
             }
             0 => self.give(1),
-            1 if is_weighted && is_small => {
-                self.take((1 + draw::up_to(self.initial)) % (self.initial + 1))
-            }
+            1 if is_weighted && is_small => self.take(self.draw_amount()),
             1 => self.take(1),
             _ => {
                 let index = draw::up_to(2).checked_rem(self.takes.len());
@@ -182,6 +205,9 @@ impl Scene for Model {
     /// Takes all that should be free, and then one more, which must not be there.
     fn finish(&mut self) {
         let is_weighted = self.contract.kind == Kind::Weighted;
+        if !is_weighted && self.initial >= 1 << 16 {
+            return;
+        }
         while self.free > 0 {
             self.take(if is_weighted { self.free } else { 1 });
             self.settle();

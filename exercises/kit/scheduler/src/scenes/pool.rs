@@ -38,7 +38,7 @@ pub struct Model {
 impl Model {
     pub fn new(contract: Contract, style: Style) -> Self {
         let workers = style.threads();
-        let (capacity, label) = match contract.is_bounded.then(|| style.room()) {
+        let (capacity, label) = match contract.is_bounded.then(|| style.capacity()) {
             Some(capacity) => (capacity, format!("new({workers}, {capacity}, run)")),
             None => (usize::MAX, format!("new({workers})")),
         };

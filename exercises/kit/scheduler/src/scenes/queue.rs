@@ -1,4 +1,4 @@
-//! The model of a queue between threads. Each item is a number, put once.
+//! The model of a queue between threads. Items are numbered in the order of their puts.
 //!
 //! Calls that overlap may take effect in either order, so the model objects only to what no order
 //! allows.
@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kit::{ensure, fail};
+use kit::{draw, ensure, fail};
 
 use super::{Call, Scene, Style, count, does};
 
@@ -36,6 +36,26 @@ pub struct Contract {
     pub new: fn(usize) -> Arc<dyn Queue>,
 }
 
+/// What the items are, so that no answer can rely on their being positive, rising or different.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Values {
+    FromOne,
+    FromZero,
+    Falling,
+    AllAlike,
+}
+
+impl Values {
+    fn of(self, item: u32) -> u32 {
+        match self {
+            Self::FromOne => item,
+            Self::FromZero => item - 1,
+            Self::Falling => u32::MAX - (item - 1),
+            Self::AllAlike => 7,
+        }
+    }
+}
+
 type Put = Call<Result<(), u32>>;
 type Take = Call<Option<u32>>;
 
@@ -43,6 +63,7 @@ pub struct Model {
     contract: Contract,
     answer: Arc<dyn Queue>,
     capacity: usize,
+    values: Values,
     items: u32,
     /// As of the last audit, as are the lists of calls that it had not seen return.
     queued: BTreeMap<u32, Put>,
@@ -55,19 +76,24 @@ impl Model {
     pub fn new(contract: Contract, style: Style) -> Self {
         let capacity = match contract.when_full {
             WhenFull::Never => usize::MAX,
-            WhenFull::Refuses => style.room(),
-            WhenFull::Sleeps => style.room().max(1),
+            WhenFull::Refuses => style.capacity(),
+            WhenFull::Sleeps => style.capacity().max(1),
         };
         if contract.when_full != WhenFull::Never {
             super::starts_with(format!("room for {}", count(capacity, "item")));
         }
         let (queued, puts, takes, stops) = Default::default();
         let answer = (contract.new)(capacity);
-        Self { contract, answer, capacity, items: 0, queued, puts, takes, stops }
+        let all = [Values::FromOne, Values::FromZero, Values::Falling, Values::AllAlike];
+        let values = if style.is_small() { all[draw::weighted(&[4, 1, 1, 1])] } else { all[0] };
+        Self { contract, answer, capacity, values, items: 0, queued, puts, takes, stops }
     }
 
     fn audit_refusal(&self, item: u32, put: &Put, back: u32, takes: &[Take]) {
-        ensure!(back == item, "{put} hands back {back}, and not the item that it was given.");
+        ensure!(
+            back == self.values.of(item),
+            "{put} hands back {back}, and not the item that it was given."
+        );
         let added = self.queued.values().filter(|other| other.began() < put.ended()).count();
         let most = added.saturating_sub(takes.iter().filter(|it| it.ended() < put.began()).count());
         let (held, capacity) = (count(most, "item"), self.capacity);
@@ -80,18 +106,22 @@ impl Model {
     /// An item that was in the queue before `moment`, and was still there when `take` ended.
     fn passed_over(&self, moment: u64, take: &Take, takes: &[Take]) -> Option<u32> {
         let is_rivals = |item| {
-            takes.iter().any(|it| it.result() == Some(&Some(item)) && it.began() < take.ended())
+            takes.iter().any(|it| {
+                it.result() == Some(&Some(self.values.of(item))) && it.began() < take.ended()
+            })
         };
         let mut earlier = self.queued.iter().filter(|(_, put)| put.ended() < moment);
-        earlier.find(|(item, _)| !is_rivals(**item)).map(|(item, _)| *item)
+        earlier.find(|(item, _)| !is_rivals(**item)).map(|(item, _)| self.values.of(*item))
     }
 
     fn audit_take(&mut self, take: &Take, takes: &[Take]) {
         if let Some(&Some(item)) = take.result() {
-            let Some(put) = self.queued.remove(&item) else {
+            let number = self.queued.keys().copied().find(|&number| self.values.of(number) == item);
+            let Some(put) = number.and_then(|number| self.queued.remove(&number)) else {
                 fail!("{take} returns {item}, which is not in the queue.");
             };
             if self.contract.is_oldest_first
+                && self.values != Values::AllAlike
                 && let Some(older) = self.passed_over(put.began(), take, takes)
             {
                 fail!("{take} returns {item}, and leaves the older item {older} in the queue.");
@@ -119,11 +149,12 @@ impl Scene for Model {
         match action {
             0 => {
                 self.items += 1;
-                let item = self.items;
+                let item = self.values.of(self.items);
                 let call = move || {
                     answer.put(item).inspect_err(|back| does(format!("returns Err({back})")))
                 };
-                self.puts.push((item, Call::start("producer", format!("{put}({item})"), call)));
+                self.puts
+                    .push((self.items, Call::start("producer", format!("{put}({item})"), call)));
             }
             1 => self.takes.push(Call::start("consumer", format!("{take}()"), move || {
                 let item = answer.take();
@@ -157,7 +188,7 @@ impl Scene for Model {
             "A queue with room for {capacity} has accepted {held} at once."
         );
         if let Some(take) = self.takes.first() {
-            if let Some(item) = self.queued.keys().next() {
+            if let Some(item) = self.queued.keys().next().map(|&item| self.values.of(item)) {
                 fail!("{}, although item {item} was accepted and nobody has had it.", take.stuck());
             }
             ensure!(self.stops.is_empty(), "{}, although `stop()` has returned.", take.stuck());

@@ -45,7 +45,13 @@ impl Style {
         }
     }
 
-    /// A capacity, which may be 0.
+    /// A limit that the scene need not reach. Now and then it is too large for 16 bits.
+    pub fn capacity(self) -> usize {
+        let room = self.room();
+        if self == Self::Disturbed && draw::up_to(30) == 30 { room + (1 << 16) } else { room }
+    }
+
+    /// A number of items, which may be 0.
     pub fn room(self) -> usize {
         match self {
             Self::Plain | Self::Disturbed if draw::one_in(4) => draw::size(9),
