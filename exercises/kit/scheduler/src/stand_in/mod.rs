@@ -10,5 +10,7 @@ pub mod lock;
 pub mod mpsc;
 pub mod once;
 pub mod panic;
+#[cfg(test)]
+mod tests;
 pub mod thread;
 pub mod time;
