@@ -77,6 +77,17 @@ impl Libraries {
         self.compile_with(&["--error-format=short"], main)
     }
 
+    /// Whether an answer, on its own, compiles with the real `std` but not with the stand-in.
+    pub fn stand_in_falls_short(&self, answer: &Path) -> Result<bool> {
+        let flags = self.flags.iter().filter(|flag| !flag.starts_with("--extern=std="));
+        let real = Self { rustc: self.rustc.clone(), flags: flags.cloned().collect() };
+        let accepts = |libraries: &Self| -> Result<bool> {
+            let flags = ["--emit=metadata", "--crate-type=lib"];
+            Ok(libraries.compile_with(&flags, &module("answer", answer))?.is_ok())
+        };
+        Ok(real.flags != self.flags && accepts(&real)? && !accepts(self)?)
+    }
+
     fn compile_with(&self, flags: &[&str], main: &str) -> Result<Result<Program, Diagnostics>> {
         let mut rustc = Command::from(&self.rustc);
         rustc.args(flags);

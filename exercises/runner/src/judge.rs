@@ -18,6 +18,11 @@ const MOST_OUTPUT: u64 = 256 << 20;
 const OUTPUT_TAIL: u64 = 64 << 10;
 const POLL: Duration = Duration::from_millis(2);
 
+const NOT_IN_THE_STAND_IN: &str = "\
+This is no mistake of yours: your file compiles with the real `std`. The checks
+use a stand-in for its threads, locks and clocks, which lacks what the error
+names. Please write that part in another way.";
+
 pub enum Outcome {
     Passed,
     DoesNotCompile(Diagnostics),
@@ -85,10 +90,13 @@ impl Verdict {
 
 /// Compiles one answer and runs its checks, with the same seed every time.
 pub fn check(exercise: &Exercise, path: &Path, time_limit: Duration) -> Result<Verdict> {
-    let path = path.to_owned();
-    let main = checks_main(&[Attempt { exercise, path }]);
-    match Libraries::for_checks(exercise.runtime)?.compile(&main)? {
+    let main = checks_main(&[Attempt { exercise, path: path.to_owned() }]);
+    let libraries = Libraries::for_checks(exercise.runtime)?;
+    match libraries.compile(&main)? {
         Ok(program) => run(&program, 0, 0, time_limit),
+        Err(diagnostics) if libraries.stand_in_falls_short(path)? => {
+            Ok(Verdict::does_not_compile(format!("{diagnostics}\n{NOT_IN_THE_STAND_IN}")))
+        }
         Err(diagnostics) => Ok(Verdict::does_not_compile(diagnostics)),
     }
 }
