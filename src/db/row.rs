@@ -49,12 +49,16 @@ impl Row {
 pub(super) fn collect_rows(
     rows: impl Iterator<Item = Result<Row, DbError>>,
 ) -> Result<Vec<Row>, DbError> {
-    let mut total = 0;
-    let mut within_limit = |row: Row| {
+    let (mut all, mut total) = (Vec::new(), 0);
+    for row in rows {
+        let row = row?;
         total += row.memory();
-        if total > MAX_RESULT_BYTES { Err(result_too_large()) } else { Ok(row) }
-    };
-    rows.map(|row| row.and_then(&mut within_limit)).collect()
+        if total > MAX_RESULT_BYTES {
+            return Err(result_too_large());
+        }
+        all.push(row);
+    }
+    Ok(all)
 }
 
 pub(super) fn result_too_large() -> DbError {

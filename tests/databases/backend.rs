@@ -54,7 +54,7 @@ impl Backend {
 
     /// Runs `scripts/mariadb` on this backend's folder.
     pub fn mariadb(&self, action: &str, input: &str) -> String {
-        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/mariadb"));
+        let mut script = Command::new("scripts/mariadb");
         let script =
             script.arg(action).arg(self.folder.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut script = script.spawn().unwrap();

@@ -1,6 +1,6 @@
 //! The HTML of the account routes. Whatever a member typed is escaped on its way in here.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::time::Duration;
 
 use html_escape::encode_quoted_attribute as escape;
@@ -63,10 +63,11 @@ pub fn member(name: &str) -> Response {
 
 /// A whole page in the style of the account pages. `content` is HTML, and goes in as it is.
 pub fn html_page(status: Status, title: &str, content: impl Display) -> Response {
-    Response::page(
-        status,
-        format!(include_str!("../pages/account.html"), title = escape(title), content = content),
-    )
+    // Room for a short page, so that it is not moved as it grows.
+    let mut html = String::with_capacity(1024);
+    write!(html, include_str!("../pages/account.html"), title = escape(title), content = content)
+        .expect("a String takes anything");
+    Response::page(status, html)
 }
 
 /// Sends the browser on to `path`.

@@ -66,8 +66,7 @@ fn insert_login(
 
 /// Whoever is logged in with `token`.
 pub fn find_member(pool: &DbPool, token: &SessionToken) -> Result<Option<Member>, DbError> {
-    let select =
-        "SELECT name_key, name FROM stepwise_logins JOIN stepwise_accounts USING (name_key)
+    let select = "SELECT name_key, name FROM stepwise_logins JOIN stepwise_accounts USING (name_key) \
                   WHERE token_hash = ? AND expires_at > ?";
     let hash = token.hash();
     let mut connection = pool.borrow(TIMEOUT)?;
@@ -75,7 +74,8 @@ pub fn find_member(pool: &DbPool, token: &SessionToken) -> Result<Option<Member>
     drop(connection);
     let Some(row) = row else { return Ok(None) };
     // We never store a longer name, but we are not the only program that can write there.
-    let name = row.text(1)?.chars().take(MAX_NAME_CHARS).collect();
+    let name = row.text(1)?;
+    let name = name[..name.floor_char_boundary(MAX_NAME_CHARS * char::MAX_LEN_UTF8)].to_owned();
     Ok(Some(Member { key: row.text(0)?.to_owned(), name }))
 }
 

@@ -27,12 +27,12 @@ impl SessionToken {
     /// All that the database keeps, so a copy of the database logs nobody in. A quick hash is
     /// enough here: unlike a password, 256 random bits cannot be guessed.
     pub fn hash(&self) -> String {
-        hex::encode(Sha256::digest(self.0))
+        const_hex::encode(Sha256::digest(self.0))
     }
 
     /// Has the browser send this token with every request from now on.
     pub fn set_cookie(&self, response: Response) -> Response {
-        let secret = hex::encode(self.0);
+        let secret = const_hex::encode(self.0);
         let cookie = format!("{COOKIE}={secret}; Max-Age={LIFETIME_SECONDS}; Path=/; {ATTRIBUTES}");
         response.with_field("Set-Cookie", cookie)
     }
@@ -53,7 +53,7 @@ impl SessionToken {
         let tokens = cookies.filter_map(|pair| {
             let value = pair.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"=")?;
             let mut secret = [0; 32];
-            hex::decode_to_slice(value, &mut secret).ok()?;
+            const_hex::decode_to_slice(value, &mut secret).ok()?;
             Some(Self(secret))
         });
         tokens.take(PATHS.len())

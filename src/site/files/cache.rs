@@ -5,13 +5,15 @@
 //! all those that had been read before it. For the changes that `stat` cannot see, entries expire.
 
 use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::io::Read;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
+use nix::fcntl::OFlag;
 use quick_cache::Weighter;
 
 use super::describe::Description;
@@ -66,6 +68,8 @@ pub struct Entry {
     opened_at: Instant,
     /// The file was still unchanged this many nanoseconds after that.
     checked: AtomicU64,
+    /// Likewise for when its bytes were last compared with ours, which puts off the expiry.
+    renewed: AtomicU64,
 }
 
 enum Content {
@@ -98,6 +102,7 @@ impl Entry {
             identity: Identity::of(file),
             opened_at,
             checked: AtomicU64::new(0),
+            renewed: AtomicU64::new(0),
         }
     }
 
@@ -117,6 +122,27 @@ impl Entry {
         fs::symlink_metadata(&self.path).is_ok_and(|file| Identity::of(&file) == self.identity)
             && folders
                 .all(|folder| fs::symlink_metadata(folder).is_ok_and(|folder| folder.is_dir()))
+    }
+
+    fn has_expired(&self, moment: Instant) -> bool {
+        self.description.has_expired(moment - Duration::from_nanos(self.renewed.load(Relaxed)))
+    }
+
+    /// Compares a small file with our copy, which costs far less than making a new entry.
+    /// `stat` comes first, so that what is opened is the file that the root let us serve.
+    fn renew(&self) -> bool {
+        let Content::Small(ours) = &self.content else { return false };
+        let age = self.opened_at.elapsed().as_nanos() as u64;
+        let (flags, mut theirs) = (OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW, vec![0; ours.len()]);
+        let open = || File::options().read(true).custom_flags(flags.bits()).open(&self.path);
+        let is_same = self.is_unchanged()
+            && open().and_then(|mut file| file.read_exact(&mut theirs)).is_ok()
+            && theirs == *ours;
+        if is_same {
+            self.checked.store(age, Relaxed);
+            self.renewed.store(age, Relaxed);
+        }
+        is_same
     }
 
     fn is_closed(&self) -> bool {
@@ -140,8 +166,8 @@ impl Cache {
     // ANCHOR: get
     /// The entry for `key`, if it is current for a request that had arrived by `received`.
     pub fn get(&self, key: &str, received: Instant) -> Option<Arc<Entry>> {
-        let entry = self.0.get(key)?;
-        if entry.is_closed() || entry.description.has_expired(received) {
+        let entry = self.0.get(key).filter(|entry| !entry.is_closed())?;
+        if entry.has_expired(received) && !entry.renew() {
             return None;
         }
         let since_opening = |moment: Instant| (moment - entry.opened_at).as_nanos() as u64;
