@@ -161,11 +161,15 @@ fn every_flag_exists() {
     let help = |step: &str| common::step(step).with(["--help"]).output().unwrap_or_default();
     let steps: Vec<String> = (0..8).map(|number| help(&format!("step{number}"))).collect();
     // The lab and the runner are not built for these tests, so their source stands in for --help.
-    let sources: String = [files_under("lab/src", "rs"), files_under("exercises/runner/src", "rs")]
-        .concat()
-        .iter()
-        .map(read)
-        .collect();
+    let sources: String = [
+        files_under("lab/src", "rs"),
+        files_under("exercises/runner/src", "rs"),
+        vec!["exercises/step5/own_connection_pool/server.rs".into()],
+    ]
+    .concat()
+    .iter()
+    .map(read)
+    .collect();
     let mut tools =
         BTreeSet::from_iter(captures(r"(?s)#\[arg\(\s*long.*?\)\]\s*(?:pub )?(\w+):", &sources));
     tools.extend(captures(r#""--([a-z-]+)""#, &sources));

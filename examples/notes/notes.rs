@@ -82,7 +82,8 @@ fn list(member: &Member, pool: &DbPool) -> Result<Response, DbError> {
         let (id, body) = (row.integer(0)?, escape(row.text(1)?));
         html += &format!(
             "<p>{body}</p>\n\
-             <form method=post action=/notes/delete><button name=id value={id}>Delete</button></form>\n"
+             <form method=post action=/notes/delete>\
+             <button name=id value={id}>Delete</button></form>\n"
         );
     }
     Ok(html_page(Status::Ok, &format!("{}'s notes", member.name), html))

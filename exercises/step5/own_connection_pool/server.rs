@@ -2,6 +2,7 @@
 //!
 //! The server borrows with a guard, and the learner's pool lends to a closure, for as long as
 //! that closure runs. So a helper thread sits in the closure while a worker holds the guard.
+//! That thread has a price, which `--book-pool` makes the book's pool pay too.
 
 use std::ops::{Deref, DerefMut};
 use std::process::ExitCode;
@@ -16,12 +17,26 @@ use stepwise::engine::proactor;
 use stepwise::pool::{CondvarPool, SemaphorePool};
 use stepwise::site::About;
 use stepwise::startup;
-use stepwise::sync::Exhausted;
+use stepwise::sync::{Exhausted, ResourcePool};
 
 use super::answer::ConnectionPool;
 
+enum Lender {
+    Learner(ConnectionPool<Slot>),
+    Book(ResourcePool<Slot>),
+}
+
+impl Lender {
+    fn with(&self, timeout: Duration, task: impl FnOnce(&mut Slot)) -> Option<()> {
+        match self {
+            Self::Learner(pool) => pool.with(timeout, task),
+            Self::Book(pool) => pool.borrow(timeout).ok().map(|mut slot| task(&mut slot)),
+        }
+    }
+}
+
 struct Adapter {
-    pool: Arc<ConnectionPool<Slot>>,
+    pool: Arc<Lender>,
     idle_helpers: Mutex<Vec<Helper>>,
 }
 
@@ -33,7 +48,7 @@ struct Helper {
 }
 
 impl Helper {
-    fn start(pool: Arc<ConnectionPool<Slot>>) -> Self {
+    fn start(pool: Arc<Lender>) -> Self {
         let (ask, asked) = mpsc::channel();
         let (lend, lent) = mpsc::channel();
         let (give_back, given_back) = mpsc::channel();
@@ -101,6 +116,9 @@ const ABOUT: About = About {
 struct Flags {
     #[command(flatten)]
     database: cli::DatabaseFlags,
+    /// Run the book's pool where yours would be, for a fair comparison
+    #[arg(long)]
+    book_pool: bool,
     #[command(flatten)]
     pool: cli::PoolFlags,
     /// What idle workers sleep on
@@ -118,9 +136,14 @@ pub fn main() -> ExitCode {
     startup::run(|flags: Flags| {
         let server = startup::server(&flags.server)?;
         let site = startup::site(&flags.site, ABOUT)?;
-        let database = DbPool::on(&flags.database.url, flags.database.pool_size, |slots| {
-            Adapter { pool: Arc::new(ConnectionPool::new(slots)), idle_helpers: Mutex::default() }
-        })?;
+        let adapt = |slots| {
+            let pool = match flags.book_pool {
+                true => Lender::Book(ResourcePool::new(slots)),
+                false => Lender::Learner(ConnectionPool::new(slots)),
+            };
+            Adapter { pool: Arc::new(pool), idle_helpers: Mutex::default() }
+        };
+        let database = DbPool::on(&flags.database.url, flags.database.pool_size, adapt)?;
         let site = site.with_database(database)?;
         let trigger = flags.epoll.trigger;
         let cli::PoolFlags { workers, queue } = flags.pool;

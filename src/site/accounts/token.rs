@@ -37,9 +37,9 @@ impl SessionToken {
         response.with_field("Set-Cookie", cookie)
     }
 
-    /// Has the browser forget its tokens.
+    /// Has the browser forget its tokens. The usual path comes last: curl may heed only that one.
     pub fn erase_cookies(response: Response) -> Response {
-        PATHS.iter().rev().fold(response, |response, path| {
+        PATHS.iter().fold(response, |response, path| {
             let cookie = format!("{COOKIE}=; Max-Age=0; Path={path}; {ATTRIBUTES}");
             response.with_field("Set-Cookie", cookie)
         })
