@@ -1,8 +1,9 @@
 // The scratch checkout in which the book's commands run, apart from a developer's own answers,
 // track project, databases and measurements.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
 import { ROOT } from "./blocks.mjs";
 
 const run = (cwd, program, args, input) => execFileSync(program, args, { cwd, input, encoding: "utf8", maxBuffer: Infinity });
@@ -12,10 +13,24 @@ function targetOf(folder) {
   return { target: metadata.target_directory, build: metadata.build_directory };
 }
 
+/** The folder that `link` leads to, made afresh among the temporary files if it has gone. */
+function temporaryFolder(link) {
+  if (!fs.existsSync(link)) {
+    if (fs.lstatSync(link, { throwIfNoEntry: false })) fs.unlinkSync(link);
+    fs.mkdirSync(dirname(link), { recursive: true });
+    fs.symlinkSync(fs.mkdtempSync(join(tmpdir(), "reader-")), link);
+    // A proxy that was started by root goes on as another user.
+    fs.chmodSync(link, 0o755);
+  }
+  return fs.realpathSync(link);
+}
+
 export class Checkout {
-  #home = join(targetOf(".").target, "reader");
+  #kept = join(targetOf(".").target, "reader");
   // Cargo's intermediate files are kept outside the checkout, so they alone outlast a page.
-  #builds = join(this.#home, "builds");
+  #builds = join(this.#kept, "builds");
+  // Outside the repository, whose Cargo configuration would otherwise reach the reader's other folders.
+  #home = temporaryFolder(join(this.#kept, "home"));
   #installed = join(this.#home, "installed");
   cwd = join(this.#home, "stepwise");
 
@@ -35,21 +50,22 @@ export class Checkout {
 
   /** Makes it a fresh clone of the working tree, uncommitted changes included. */
   reset() {
-    const isNew = !existsSync(this.#builds);
+    const isNew = !fs.existsSync(this.#builds);
     if (isNew) this.#borrowBuilds();
     this.stopDatabase();
-    rmSync(this.#installed, { recursive: true, force: true });
+    const beside = fs.readdirSync(this.#home).map((name) => join(this.#home, name));
+    beside.filter((path) => path !== this.cwd).forEach((path) => fs.rmSync(path, { recursive: true }));
 
     const listed = run(ROOT, "git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).split("\0");
-    const files = listed.filter((file) => file && existsSync(join(ROOT, file)));
+    const files = listed.filter((file) => file && fs.existsSync(join(ROOT, file)));
     for (const file of files) {
       const [ours, theirs] = [join(ROOT, file), join(this.cwd, file)];
       // Cargo goes by times. The borrowed builds match the old ones; any later change needs a new one.
-      const isSame = !isNew && existsSync(theirs) && readFileSync(ours).equals(readFileSync(theirs));
-      if (!isSame) cpSync(ours, theirs, { preserveTimestamps: isNew });
+      const isSame = !isNew && fs.existsSync(theirs) && fs.readFileSync(ours).equals(fs.readFileSync(theirs));
+      if (!isSame) fs.cpSync(ours, theirs, { preserveTimestamps: isNew });
     }
     const git = (words, input) => execFileSync("git", words.split(" "), { cwd: this.cwd, env: this.env, input, stdio: "pipe" });
-    rmSync(join(this.cwd, ".git"), { recursive: true, force: true });
+    fs.rmSync(join(this.cwd, ".git"), { recursive: true, force: true });
     git("init");
     git("add --force --pathspec-from-file=- --pathspec-file-nul", files.join("\0"));
     git("-c user.name=reader -c user.email= commit --no-verify --no-gpg-sign --message=Clone");
@@ -58,14 +74,14 @@ export class Checkout {
 
   /** MariaDB leaves the process group of the block that starts it. */
   stopDatabase() {
-    if (existsSync(join(this.cwd, ".stepwise/mariadb"))) run(this.cwd, "scripts/mariadb", ["stop"]);
+    if (fs.existsSync(join(this.cwd, ".stepwise/mariadb"))) run(this.cwd, "scripts/mariadb", ["stop"]);
   }
 
   /** Copies what the developer has compiled already. Sharing it would let a page's edits into their builds. */
   #borrowBuilds() {
-    mkdirSync(this.#builds, { recursive: true });
+    fs.mkdirSync(this.#builds, { recursive: true });
     for (const build of new Set([".", "exercises/kit"].map((folder) => targetOf(folder).build))) {
-      for (const profile of ["debug", "release"].filter((profile) => existsSync(join(build, profile, "deps")))) {
+      for (const profile of ["debug", "release"].filter((profile) => fs.existsSync(join(build, profile, "deps")))) {
         const parts = [".fingerprint", "build", "deps"].map((part) => `${profile}/${part}`);
         // Under Cargo's own lock, so that nothing is copied half written.
         run(build, "flock", [`${profile}/.cargo-lock`, "cp", "--archive", "--parents", "--reflink=auto", ...parts, this.#builds]);
