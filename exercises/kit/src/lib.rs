@@ -19,7 +19,7 @@ pub use report::{
 };
 pub use scene::scenes;
 pub use shown::{brief, count, ensure_bytes, ensure_prefix, ensure_same_items, quoted, text};
-pub use socket::{Client, ERROR_MESSAGE, REAL_ERRORS, Socket, blocking_error};
+pub use socket::{Client, ERROR_MESSAGE, Socket, blocking_error, real_error};
 
 /// Adds a row, written as for `format!`, to the story that is shown if the check fails.
 #[macro_export]

@@ -12,20 +12,18 @@ const FRUITLESS_CALLS: usize = 10;
 /// No check is owed this many bytes.
 const FLOOD: usize = 8 << 20;
 
-/// Errors that end a connection, and that no answer may mistake for anything else.
-pub const REAL_ERRORS: [ErrorKind; 7] = [
-    ErrorKind::ConnectionReset,
-    ErrorKind::BrokenPipe,
-    ErrorKind::TimedOut,
-    ErrorKind::ConnectionAborted,
-    ErrorKind::NotConnected,
-    ErrorKind::HostUnreachable,
-    ErrorKind::Other,
-];
+/// Draws an error that ends a connection, and that no answer may mistake for anything else.
+pub fn real_error() -> ErrorKind {
+    use ErrorKind::*;
+    let usual = [ConnectionReset, BrokenPipe, TimedOut, ConnectionAborted, NotConnected, Other];
+    let rare = [HostUnreachable, ConnectionRefused, PermissionDenied, OutOfMemory, InvalidInput];
+    let from_a_wrapper = [InvalidData, WriteZero, UnexpectedEof];
+    draw::pick(&[&usual[..], &usual, &rare, &from_a_wrapper].concat())
+}
 
-/// Draws an error for a blocking socket, where `WouldBlock` means that a timeout has run out.
+/// The same for a blocking socket, where `WouldBlock` means that a timeout has run out.
 pub fn blocking_error() -> ErrorKind {
-    draw::pick(&[&REAL_ERRORS[..], &[ErrorKind::WouldBlock]].concat())
+    if draw::up_to(9) == 9 { ErrorKind::WouldBlock } else { real_error() }
 }
 
 /// The message of each error that a script raises.
@@ -61,6 +59,8 @@ struct Wire {
     largest_write: usize,
     /// As in TCP, an error is reported once. Then reads return 0, and writes `BrokenPipe`.
     error: Option<ErrorKind>,
+    /// The most bytes that one write has offered.
+    largest_offer: usize,
     fruitless_calls: usize,
 }
 
@@ -109,6 +109,7 @@ impl Wire {
         } else if self.room == 0 {
             return Err(ErrorKind::WouldBlock.into());
         }
+        self.largest_offer = self.largest_offer.max(bytes.len());
         let most = match self.outgoing.pop_front() {
             Some(Outgoing::Short(most)) => most,
             Some(Outgoing::Signal) => return Err(ErrorKind::Interrupted.into()),
@@ -271,6 +272,10 @@ impl Client {
         self.wire().largest_write = bytes;
     }
 
+    pub fn largest_offer(&self) -> usize {
+        self.wire().largest_offer
+    }
+
     pub fn room(&self) -> usize {
         self.wire().room
     }
@@ -303,7 +308,7 @@ impl Client {
 /// How many calls in a row a signal interrupts: mostly none.
 fn signals() -> usize {
     match draw::weighted(&[40, 8, 1]) {
-        2 => draw::size(300),
+        2 => draw::size(1100),
         few => few,
     }
 }

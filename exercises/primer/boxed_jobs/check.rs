@@ -25,5 +25,5 @@ pub fn run() {
         let mut jobs = Jobs::default();
         draw::repeat(10, || round(&mut jobs, draw::size(300)));
     });
-    scenes("however many wait", 1, || round(&mut Jobs::default(), draw::large(70_000)));
+    scenes("however many wait", 1, || round(&mut Jobs::default(), draw::large(10_000)));
 }

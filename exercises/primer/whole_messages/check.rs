@@ -76,8 +76,10 @@ pub fn run() {
     scenes("messages come whole, however they were cut", 150, || play(Then::Silence, false, false));
     scenes("the stream may end between two", 40, || play(Then::End, false, false));
     scenes("a message that is cut short is an error", 100, || play(Then::End, true, false));
-    scenes("the stream's own error is returned", 150, || {
-        play(Then::Error(kit::blocking_error()), draw::one_in(2), false);
+    scenes("the stream's own error is returned", 500, || {
+        // From the stream itself, `UnexpectedEof` may be taken for its end.
+        let kind = Some(kit::blocking_error()).filter(|&kind| kind != ErrorKind::UnexpectedEof);
+        play(Then::Error(kind.unwrap_or(ErrorKind::ConnectionReset)), draw::one_in(2), false);
     });
     scenes("a signal is not the end", 60, || play(Then::Silence, false, true));
 }

@@ -118,7 +118,12 @@ pub fn explanation(verdict: &Verdict) -> String {
     if !verdict.rows.is_empty() {
         text.push('\n');
     }
-    verdict.rows.iter().fold(text, |text, row| text + format!("\n    {row}").trim_end_matches(' '))
+    let layout = textwrap::Options::new(WIDTH).initial_indent("    ").subsequent_indent("        ");
+    for row in &verdict.rows {
+        text += "\n";
+        text += textwrap::fill(row, &layout).trim_end();
+    }
+    text
 }
 
 pub fn passed(exercise: &Exercise) -> Result<()> {

@@ -38,10 +38,10 @@ pub fn run() {
     scenes("short writes and signals lose nothing", 150, || {
         play(draw::some_bytes(300), signals, |client| client.draw_awkward_writes(300));
     });
-    scenes("an error in reading is returned", 80, || {
+    scenes("an error in reading is returned", 300, || {
         play(draw::some_bytes(20), signals, |client| _ = client.fail_read(kit::blocking_error()));
     });
-    scenes("so is an error in writing", 100, || {
+    scenes("so is an error in writing", 300, || {
         play(draw::some_bytes(40), signals, |client| {
             client.draw_awkward_writes(8);
             client.fail_write(kit::blocking_error());

@@ -97,9 +97,9 @@ pub fn run() {
         stream.truncate(stream.len().saturating_sub(draw::size(5)));
         play(&stream);
     });
-    scenes("one read may bring thousands", 1, || {
+    scenes("one read may bring over a thousand", 1, || {
         let mut connection = Connection::default();
-        let paths = (0..draw::large(5000)).map(|number| format!("GET /{number}\r\n\r\n"));
+        let paths = (0..draw::large(1250)).map(|number| format!("GET /{number:050}\r\n\r\n"));
         connection.feed(String::from_iter(paths).as_bytes());
         while connection.next_request() {}
     });

@@ -1,6 +1,6 @@
 use std::io::ErrorKind;
 
-use kit::{Client, REAL_ERRORS, Socket, draw, ensure_bytes, ensure_eq, note, quoted, scenes};
+use kit::{Client, Socket, draw, ensure_bytes, ensure_eq, note, quoted, scenes};
 
 use super::answer::{Stream, drain};
 
@@ -58,7 +58,7 @@ fn any_outcome() -> Outcome {
     match draw::up_to(2) {
         0 => Ok(Stream::Open),
         1 => Ok(Stream::Ended),
-        _ => Err(draw::pick(&REAL_ERRORS)),
+        _ => Err(kit::real_error()),
     }
 }
 
@@ -69,7 +69,7 @@ pub fn run() {
     scenes("the end of the stream is noticed behind the last bytes", 60, || {
         play(false, Ok(Stream::Ended));
     });
-    scenes("a real error is returned", 80, || play(false, Err(draw::pick(&REAL_ERRORS))));
+    scenes("a real error is returned", 300, || play(false, Err(kit::real_error())));
     scenes("a signal is not the end of the data", 120, || play(true, any_outcome()));
     scenes("the bytes may fill your buffer exactly", 40, || {
         Connection::new(false).edge(&draw::bytes(1 << draw::up_to(14)), any_outcome());

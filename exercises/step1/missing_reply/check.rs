@@ -1,6 +1,4 @@
-use kit::{
-    Client, REAL_ERRORS, Socket, draw, ensure, ensure_bytes, ensure_eq, note, quoted, scenes,
-};
+use kit::{Client, Socket, draw, ensure, ensure_bytes, ensure_eq, note, quoted, scenes};
 
 use super::answer::{Next, on_event};
 
@@ -85,10 +83,10 @@ pub fn run() {
         connection.finish();
         connection.expect_close();
     });
-    scenes("a broken connection is not kept", 60, || {
+    scenes("a broken connection is not kept", 300, || {
         let mut connection = Connection::used();
         connection.send(&lines());
-        match (draw::one_in(2), draw::pick(&REAL_ERRORS)) {
+        match (draw::one_in(2), kit::real_error()) {
             (false, kind) => _ = connection.client.fail_read(kind),
             (true, kind) => connection.client.fail_write(kind),
         }

@@ -15,6 +15,9 @@ const LIMIT: usize = 16 * 1024;
 /// More than any socket here can hold.
 const PLENTY: usize = 256 << 10;
 
+/// An answer that moves a few bytes at a time is right too, and is not made to move them all.
+const MOST_TURNS: usize = 600;
+
 thread_local! {
     static PEEKED: RefCell<Vec<u8>> = RefCell::new(vec![0; PLENTY]);
 }
@@ -46,6 +49,7 @@ struct Proxy<'a> {
     sent: Vec<u8>,
     ended: bool,
     done: bool,
+    turns: usize,
 }
 
 fn call(relay: &mut Relay) -> io::Result<Next> {
@@ -85,10 +89,11 @@ impl Proxy<'_> {
 
     /// Runs the loop until it sleeps, and looks at where the bytes are.
     fn settle(&mut self) {
-        let Self { event_loop, relay, from, receivers, done, .. } = self;
+        let Self { event_loop, relay, from, receivers, done, turns, .. } = self;
         let ahead = || receivers.iter().map(|receiver| unread(&receiver.socket)).sum::<usize>();
         if !*done {
             let turn = || {
+                *turns += 1;
                 *done = !goes_on(relay);
                 !*done
             };
@@ -138,7 +143,9 @@ impl Proxy<'_> {
 
     fn deliver_all(&mut self) {
         self.settle();
-        while self.receivers.iter().any(|receiver| receiver.received.len() < self.sent.len()) {
+        while self.turns < MOST_TURNS
+            && self.receivers.iter().any(|it| it.received.len() < self.sent.len())
+        {
             for index in 0..self.receivers.len() {
                 self.receive(index, PLENTY);
                 self.settle();
@@ -170,8 +177,8 @@ fn play(receivers: usize, script: fn(Proxy)) {
     note!("start(), with to.len() = {}", to.len());
     let relay = Relay::start(&event_loop.epoll, &from, &to);
     let relay = relay.unwrap_or_else(|error| fail!("`start` returned an error: {error}."));
-    let (sent, ended, done) = Default::default();
-    script(Proxy { event_loop, relay, sender, from: &from, receivers, sent, ended, done });
+    let (sent, ended, done, turns) = Default::default();
+    script(Proxy { event_loop, relay, sender, from: &from, receivers, sent, ended, done, turns });
 }
 
 fn few() -> usize {
@@ -201,14 +208,14 @@ pub fn run() {
     });
     scenes("there may be many receivers", 1, || {
         play(1 + draw::large(70), |mut proxy| {
-            proxy.send(100);
+            proxy.send(3);
             proxy.end();
             proxy.deliver_all();
         });
     });
     scenes("an error in writing is returned", 10, || {
         play(few(), |mut proxy| {
-            proxy.send(draw::pick(&[0, 100, 2 * LIMIT]));
+            proxy.send(draw::size(100));
             proxy.deliver_all();
             proxy.send(1);
             let index = draw::position(proxy.receivers.len());

@@ -15,6 +15,8 @@ enum Job {
     PanicsWithTheLock,
     /// Meanwhile another worker counts a job of its own.
     FinishesSecond,
+    /// Meanwhile another worker's job poisons the mutex.
+    FinishesDespitePoison,
 }
 
 fn lock(tally: &Mutex<Tally>) -> MutexGuard<'_, Tally> {
@@ -22,9 +24,7 @@ fn lock(tally: &Mutex<Tally>) -> MutexGuard<'_, Tally> {
         Ok(guard) => guard,
         Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
         Err(TryLockError::WouldBlock) => {
-            fail!(
-                "The worker still holds the tally's lock. A job that locks it would wait for ever."
-            )
+            fail!("The worker holds the tally's lock while it fetches a job or runs one.")
         }
     }
 }
@@ -38,7 +38,16 @@ fn panic_with(payload: usize) -> ! {
     }
 }
 
-fn play(jobs: &[Job], before: Tally) {
+fn poison(tally: &Mutex<Tally>) {
+    let _ = catch_unwind(|| {
+        let _guard = lock(tally);
+        panic_with(0)
+    });
+}
+
+/// With `before`, other workers have used the tally already.
+fn play(jobs: &[Job], before: Option<Tally>) {
+    let (is_shared, before) = (before.is_some(), before.unwrap_or_default());
     let (tally, expected, ran) = (Mutex::new(before), Cell::new(before), Cell::new(0));
     let compare = || {
         let found = *lock(&tally);
@@ -73,8 +82,17 @@ fn play(jobs: &[Job], before: Tally) {
                 lock(&tally).finished += 1;
                 add(2, 0);
             }
+            Job::FinishesDespitePoison => {
+                note!("  another worker's job poisons the mutex, and then this worker's finishes");
+                poison(&tally);
+                add(1, 0);
+            }
         }
     };
+    if is_shared && draw::one_in(3) {
+        note!("another worker's job has poisoned the mutex");
+        poison(&tally);
+    }
     note!("work(), with {} and {before:?}", kit::count(jobs.len(), "job"));
     // A real queue may keep the worker waiting for its next job, so the last must be counted first.
     let queue = jobs.iter().inspect(|_| compare()).map(|&job| move || run(job));
@@ -84,10 +102,16 @@ fn play(jobs: &[Job], before: Tally) {
     compare();
 }
 
-fn jobs(weights: [usize; 4]) -> Vec<Job> {
-    let kinds = [Job::Finishes, Job::Panics, Job::PanicsWithTheLock, Job::FinishesSecond];
+fn jobs(weights: &[usize]) -> Vec<Job> {
+    let kinds = [
+        Job::Finishes,
+        Job::Panics,
+        Job::PanicsWithTheLock,
+        Job::FinishesSecond,
+        Job::FinishesDespitePoison,
+    ];
     let mut jobs = Vec::new();
-    draw::repeat(20, || jobs.push(kinds[draw::weighted(&weights)]));
+    draw::repeat(20, || jobs.push(kinds[draw::weighted(weights)]));
     jobs
 }
 
@@ -115,15 +139,15 @@ fn contend() {
 }
 
 pub fn run() {
-    scenes("jobs are run and counted", 10, || play(&jobs([1, 0, 0, 0]), Tally::default()));
-    scenes("the jobs after a panic still run", 60, || play(&jobs([1, 1, 0, 0]), Tally::default()));
-    scenes("a poisoned tally is still used", 60, || play(&jobs([1, 1, 1, 0]), Tally::default()));
+    scenes("jobs are run and counted", 10, || play(&jobs(&[1]), None));
+    scenes("the jobs after a panic still run", 60, || play(&jobs(&[1, 1]), None));
+    scenes("a poisoned tally is still used", 60, || play(&jobs(&[1, 1, 1]), None));
     scenes("other workers share the tally", 60, || {
-        play(&jobs([1, 1, 1, 1]), Tally { finished: draw::size(9), panicked: draw::size(9) });
+        play(&jobs(&[1; 5]), Some(Tally { finished: draw::size(9), panicked: draw::size(9) }));
     });
     scenes("a worker outlives any number of panics", 1, || {
         let jobs = [Job::Panics, Job::Finishes].map(|job| vec![job; draw::large(1200)]);
-        play(&jobs.concat(), Tally::default());
+        play(&jobs.concat(), None);
     });
     check("the worker waits its turn for the lock", contend);
 }

@@ -15,7 +15,7 @@ pub struct Tally {
 
 /// Runs every job, whichever of them panic, and counts each in `tally` as soon as it has ended.
 ///
-/// Other workers share `tally`. A job may lock it too, to report on the pool, and may panic while
+/// Other workers share `tally`. Any job may lock it too, to report on the pool, and may panic while
 /// it has the lock. The counts are sound even then, so carry on with them.
 pub fn work(jobs: impl Iterator<Item = impl FnOnce()>, tally: &Mutex<Tally>) {
     todo!()

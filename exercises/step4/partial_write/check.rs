@@ -1,4 +1,4 @@
-use kit::{Client, REAL_ERRORS, Socket};
+use kit::{Client, Socket};
 use kit::{draw, ensure, ensure_eq, ensure_prefix, note, quoted, scenes};
 
 use super::answer::{Flushed, Outbox};
@@ -70,6 +70,15 @@ impl Connection {
     }
 }
 
+/// `size`, or less if the answer writes so little at a time that it would take too long.
+fn affordable(size: usize) -> usize {
+    let mut probe = Connection::new();
+    probe.queue(&[b'.'; 500]);
+    probe.finish();
+    kit::start_afresh();
+    size.min(2500 * probe.client.largest_offer())
+}
+
 pub fn run() {
     scenes("a reply that fits is sent whole, however short each write", 80, || {
         let mut connection = Connection::new();
@@ -83,19 +92,21 @@ pub fn run() {
     scenes("short writes, signals and a full socket may mix", 80, || {
         Connection::used(16, 300, true).finish();
     });
-    scenes("a real error is returned, and the place is kept", 80, || {
+    scenes("a real error is returned, and the place is kept", 200, || {
         let mut connection = Connection::used(4, 20, false);
         connection.queue(&draw::bytes(1 + draw::size(40)));
         connection.client.draw_awkward_writes(8);
-        connection.client.fail_write(draw::pick(&REAL_ERRORS));
+        connection.client.fail_write(kit::real_error());
         connection.finish();
         connection.client.recover();
         connection.finish();
     });
-    scenes("replies may be large", 16, || Connection::used(16, 70_000, false).finish());
+    scenes("replies may be large", 16, || {
+        Connection::used(16, affordable(1_200_000) / 16, false).finish()
+    });
     scenes("or huge, or many", 1, || {
-        let mut connection = Connection::new();
-        connection.queue(&draw::bytes(draw::large(1_200_000)));
+        let (huge, mut connection) = (draw::large(affordable(1_200_000)), Connection::new());
+        connection.queue(&draw::bytes(huge));
         (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
         connection.flush(connection.owed() * 2 / 3);
         connection.queue(b"!");

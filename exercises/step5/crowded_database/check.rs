@@ -1,4 +1,5 @@
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use kit::{Counter, draw, ensure, ensure_eq, note, scenes};
 
@@ -12,6 +13,7 @@ struct Database {
     passes_out: Counter,
     /// The name that is logging in, and the hash that is stored for it.
     account: Cell<(&'static str, u64)>,
+    query_panics: bool,
 }
 
 struct Pass(Counter);
@@ -42,6 +44,10 @@ impl Backend for Database {
     fn stored_hash(&self, name: &str) -> u64 {
         note!("  stored_hash({name:?})");
         ensure!(self.passes_out.get() == 1, "The query runs while this login holds no pass.");
+        if self.query_panics {
+            note!("  the query panics");
+            resume_unwind(Box::new("a broken connection"));
+        }
         let (wanted, stored) = self.account.get();
         ensure_eq!(name, wanted, "The query is about another account.");
         stored
@@ -76,5 +82,10 @@ pub fn run() {
             let hash = hash_of(&password);
             ensure_eq!(admitted, hash == stored, "The hash is {hash}, and {stored} is stored.");
         });
+    });
+    scenes("it goes back if the query panics", 1, || {
+        let database = Database { query_panics: true, ..Database::default() };
+        let _ = catch_unwind(AssertUnwindSafe(|| log_in(&database, "ann", "secret")));
+        ensure!(database.passes_out.get() == 0, "The pass never went back.");
     });
 }

@@ -87,11 +87,13 @@ impl Table {
 /// `others` and `rivals` weigh changes by other programs: between your calls, and within them.
 fn play(others: usize, rivals: usize) {
     let (table, names) = (Table::default(), &NAMES[..=draw::size(NAMES.len() - 1)]);
-    draw::repeat(2, || table.change(draw::pick(names), Some(draw::pick(&PASSWORDS))));
+    let prefix = "a".repeat(draw::pick(&[0, 0, 0, 300]));
+    let name = || format!("{prefix}{}", draw::pick(names));
+    draw::repeat(2, || table.change(&name(), Some(draw::pick(&PASSWORDS))));
     note!("the server starts");
     let mut server = Accounts::new(&table);
     draw::repeat(40, || {
-        let (name, password) = (draw::pick(names), draw::pick(&PASSWORDS));
+        let (name, password) = (&name(), draw::pick(&PASSWORDS));
         match draw::weighted(&[3, 2, 3, others, others, rivals]) {
             0 => table.register(&mut server, name, password),
             1 => table.log_in(&mut server, name, password),
@@ -111,4 +113,17 @@ pub fn run() {
     scenes("a member registers and logs in", 40, || play(0, 0));
     scenes("what other programs change counts at once", 200, || play(2, 0));
     scenes("a name has one owner", 100, || play(2, 3));
+    scenes("however many members there are, and however often they come", 1, || {
+        let table = Table::default();
+        let name = |number: usize| format!("member {number}");
+        let (members, visits) = (draw::large(300), draw::large(300));
+        (0..members).for_each(|number| table.change(&name(number), Some(1)));
+        let mut server = Accounts::new(&table);
+        (0..visits).for_each(|_| table.log_in(&mut server, &name(0), 1));
+        table.change(&name(0), None);
+        table.log_in(&mut server, &name(0), 1);
+        table.register(&mut server, &name(0), 2);
+        table.change(&name(1), Some(3));
+        table.log_in(&mut server, &name(1), 3);
+    });
 }

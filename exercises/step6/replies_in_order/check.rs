@@ -28,7 +28,7 @@ impl Connection {
     fn complete(&mut self, position: usize, reply: Option<&str>) {
         let ticket = self.out.remove(position);
         let reply = reply.map_or_else(|| format!("reply {ticket}"), str::to_owned);
-        note!("complete({ticket}, {reply:?})");
+        note!("complete({ticket}, {})", kit::quoted(reply.as_bytes()));
         self.replies.complete(ticket, reply.clone());
         self.places[ticket - self.taken] = Some(reply);
     }
@@ -66,7 +66,15 @@ fn play(steps: usize, reply: fn() -> Option<&'static str>) {
 
 pub fn run() {
     scenes("replies leave in order, as soon as they can", 200, || play(80, || None));
-    scenes("whatever they say", 60, || play(30, || draw::pick(&[None, Some(""), Some("OK\r\n")])));
+    scenes("whatever they say", 60, || {
+        play(30, || draw::pick(&[None, Some(""), Some("OK\r\n"), Some(" é\0")]))
+    });
+    scenes("and however long they are", 1, || {
+        let (mut connection, long) = (Connection::default(), "a".repeat(draw::large(70_000)));
+        (0..20).for_each(|_| connection.reserve());
+        (0..20).for_each(|_| connection.complete(0, Some(&long)));
+        connection.finish();
+    });
     scenes("a pipeline may be deep, and a connection old", 1, || {
         let mut connection = Connection::default();
         for _ in 0..3 {

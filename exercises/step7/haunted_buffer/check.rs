@@ -129,7 +129,7 @@ pub fn run() {
     scenes("data is delivered, and each buffer is used again", 60, || play(0));
     scenes("a closed connection keeps its buffer until the completion", 250, || play(1));
     scenes("however many close at once", 1, || {
-        let mut server = Server::new(draw::large(300));
+        let mut server = Server::new(draw::large(1100));
         server.finish();
         let tokens: Vec<Token> =
             server.kernel.in_flight.iter().map(|receive| receive.token).collect();

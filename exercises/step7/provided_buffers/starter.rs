@@ -31,6 +31,9 @@ pub enum Next {
 
 /// Appends what was received to `input`, and leaves the ring with all its buffers.
 /// `input` is `None` if the connection was closed while this receive was in flight.
+///
+/// Receive again after data or `ENOBUFS`, and if you like after `EINTR` or `EAGAIN`. Close at the
+/// end of the stream, after any other error, and if the connection is closed already.
 pub fn on_receive(done: Completion, input: Option<&mut Vec<u8>>, ring: &mut impl Ring) -> Next {
     todo!()
 }

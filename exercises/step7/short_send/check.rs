@@ -87,6 +87,14 @@ impl Connection {
     }
 }
 
+/// `size`, or less if the answer sends so little at a time that it would take too long.
+fn affordable(size: usize) -> usize {
+    let mut probe = Connection::default();
+    probe.queue(&[b'.'; 500]);
+    kit::start_afresh();
+    size.min(2500 * probe.kernel.in_flight.unwrap_or(1))
+}
+
 pub fn run() {
     scenes("a short send is followed by the rest", 80, || Connection::used(20, 40, 0).finish());
     scenes("a reply queued during a send waits its turn", 200, || {
@@ -98,10 +106,12 @@ pub fn run() {
         connection.complete(-draw::pick(&[EPIPE, 1, 4, 11, 104, 1 + draw::up_to(132) as i32]));
         draw::repeat(3, || connection.queue(&draw::some_bytes(20)));
     });
-    scenes("replies may be large", 16, || Connection::used(20, 140_000, 2).finish());
+    scenes("replies may be large", 16, || {
+        Connection::used(20, affordable(1_200_000) / 8, 2).finish()
+    });
     scenes("or huge, or many", 1, || {
         let mut connection = Connection::default();
-        connection.queue(&draw::bytes(draw::large(1_200_000)));
+        connection.queue(&draw::bytes(draw::large(affordable(1_200_000))));
         connection.finish();
         (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
         while let Some(length) = connection.kernel.in_flight {

@@ -75,22 +75,29 @@ impl EventLoop {
         let table = fs::read_to_string(path).expect("read the epoll's table");
         // The kernel adds these two to every registration.
         let implied = EpollFlags::EPOLLERR | EpollFlags::EPOLLHUP;
-        let describe = |(name, descriptor): &(String, RawFd)| {
-            let flags = table.lines().find_map(|line| flags_in(line, *descriptor))? - implied;
-            (!flags.is_empty()).then(|| format!("`{name}` for {}", named(flags)))
+        let describe = |line| {
+            let (descriptor, flags) = registration(line)?;
+            let (name, _) = self.names.iter().find(|(_, named)| *named == descriptor)?;
+            (flags != implied).then(|| format!("`{name}` for {}", named(flags - implied)))
         };
-        let watched: Vec<String> = self.names.iter().filter_map(describe).collect();
-        if watched.is_empty() { "no socket".to_owned() } else { watched.join(", ") }
+        let mut watched: Vec<String> = table.lines().filter_map(describe).collect();
+        // The kernel lists them in the order of their addresses in its memory.
+        watched.sort();
+        match watched.len() {
+            0 => "nothing".to_owned(),
+            1..=4 => watched.join(", "),
+            all => format!("{}, and {} more", watched[0], all - 1),
+        }
     }
 }
 
-/// Reads a line such as `tfd: 5 events: 19 data: 0`, if it is about `descriptor`.
-fn flags_in(line: &str, descriptor: RawFd) -> Option<EpollFlags> {
+/// Reads a line such as `tfd: 5 events: 19 data: 0`.
+fn registration(line: &str) -> Option<(RawFd, EpollFlags)> {
     let ["tfd:", number, "events:", flags, ..] = Vec::from_iter(line.split_whitespace())[..] else {
         return None;
     };
     let flags = EpollFlags::from_bits_truncate(u32::from_str_radix(flags, 16).ok()? as i32);
-    (number.parse() == Ok(descriptor)).then_some(flags)
+    Some((number.parse().ok()?, flags))
 }
 
 fn named(flags: EpollFlags) -> String {
