@@ -8,30 +8,36 @@ use anyhow::{Result, ensure};
 use crate::batch::{Candidate, judge_all};
 use crate::catalogue::Exercise;
 use crate::judge::Outcome;
-use crate::mutants::mutants_of;
+use crate::mutants::{Mutant, mutants_of};
 
-/// Many mutants loop for ever, so they get a fraction of a learner's time limit.
+/// Many mutants loop for ever, so those that should fail get a fraction of a learner's time limit.
 const SHARE_OF_TIME_LIMIT: u32 = 5;
 
 pub fn mutate(exercises: &[&Exercise], time_limit: Duration) -> Result<()> {
-    let (mut candidates, mut names, mut listed) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut unlisted, mut harmless, mut listed) = (Vec::new(), Vec::new(), Vec::new());
     for &exercise in exercises {
         let key = exercise.key()?;
-        for mutant in mutants_of(&key.solution)? {
-            candidates.push(Candidate { exercise, source: mutant.source });
-            names.push((&exercise.name, mutant.name));
+        for Mutant { name, source } in mutants_of(&key.solution)? {
+            let group = if key.harmless.contains(&name) { &mut harmless } else { &mut unlisted };
+            group.push(((&exercise.name, name), Candidate { exercise, source }));
         }
         listed.extend(key.harmless.into_iter().map(|name| (&exercise.name, name)));
     }
-    let verdicts = judge_all(&candidates, 1, time_limit / SHARE_OF_TIME_LIMIT)?;
 
     let (mut survivors, mut failed, mut cut_off) = (Vec::new(), 0, 0);
-    for (name, verdicts) in names.into_iter().zip(verdicts) {
-        match verdicts[0].outcome {
-            Outcome::Passed => survivors.push(name),
-            Outcome::DoesNotCompile(_) => {}
-            Outcome::TimedOut(_) | Outcome::EndlessOutput => cut_off += 1,
-            Outcome::Unfinished(_) | Outcome::Fault(_) | Outcome::Crash(_) => failed += 1,
+    for (group, limit) in [(unlisted, time_limit / SHARE_OF_TIME_LIMIT), (harmless, time_limit)] {
+        let (names, candidates): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        for (name, verdicts) in names.into_iter().zip(judge_all(&candidates, 1, limit)?) {
+            match verdicts[0].outcome {
+                Outcome::Passed => survivors.push(name),
+                Outcome::DoesNotCompile(_) => {}
+                Outcome::Unfinished(_) | Outcome::Fault(_) | Outcome::Crash(_) => failed += 1,
+                // Named, since on a busy machine one that would have passed may be among them.
+                Outcome::TimedOut(_) | Outcome::EndlessOutput => {
+                    println!("Cut off in {}: {}", name.0, name.1);
+                    cut_off += 1;
+                }
+            }
         }
     }
     let mut surprises = 0;
@@ -44,7 +50,9 @@ pub fn mutate(exercises: &[&Exercise], time_limit: Duration) -> Result<()> {
         surprises += 1;
     }
     let (passed, viable) = (survivors.len(), survivors.len() + failed + cut_off);
-    println!("{viable} mutants compile: {failed} fail a check, {cut_off} never end, {passed} pass");
+    println!(
+        "{viable} mutants compile: {failed} fail a check, {cut_off} are cut off, {passed} pass"
+    );
     ensure!(surprises == 0, "{surprises} mutants were not judged as the keys say");
     println!("Each one that passes is listed as harmless");
     Ok(())

@@ -26,7 +26,12 @@ pub fn measure(course: &Course, exercise: &Exercise, flags: &[String]) -> Result
     };
     let mut lab = cargo("run", "lab");
     lab.args(["--quiet", "--release", "--", "run", experiment, &exercise.step]);
-    hand_over(lab.arg(server).args(flags))
+    lab.arg(&server);
+    if experiment == "database" {
+        // A learner's pool runs behind a helper thread, so its fair rival does too.
+        lab.arg(format!("{} --book-pool", server.display()));
+    }
+    hand_over(lab.args(flags))
 }
 
 /// Replaces this process, so that signals reach the command and its exit status is ours.

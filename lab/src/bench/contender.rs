@@ -59,8 +59,12 @@ impl Catalogue {
         if Path::new(command).is_file() && command.contains('/') {
             return Ok((fs::canonicalize(command)?, Vec::new()));
         }
-        let mut words = command.split_whitespace();
-        let name = words.next().unwrap_or_default();
+        // A path may have spaces in it, and then its flags begin at the first " --".
+        let command = command.trim_start();
+        let file =
+            command.split(" --").next().filter(|it| it.contains('/') && Path::new(it).is_file());
+        let name = file.or(command.split_whitespace().next()).unwrap_or_default();
+        let mut words = command[name.len()..].split_whitespace();
         let path = if name.contains('/') {
             fs::canonicalize(name).with_context(|| format!("cannot find {name}"))?
         } else if RUST_PEERS.contains(&name) {
