@@ -173,7 +173,8 @@ fn every_flag_exists() {
     let mut tools =
         BTreeSet::from_iter(captures(r"(?s)#\[arg\(\s*long.*?\)\]\s*(?:pub )?(\w+):", &sources));
     tools.extend(captures(r#""--([a-z-]+)""#, &sources));
-    tools.extend(captures(r"--([a-z-]+)\)", &read("exercises/track/start")));
+    let scripts = read("exercises/track/start") + &read("exercises/track/verify");
+    tools.extend(captures(r"Usage: .*?\[--([a-z-]+)", &scripts));
     let flags = |text: &str| captures(r"(?:^|[\s\[])--([a-z][a-z-]*)", text);
     let is_in = |help: &str, flag: &String| flags(help).contains(flag);
     let is_known = |flag: &String| {

@@ -39,12 +39,17 @@ fn serve(stream: TcpStream, rules: &Arc<Rules>, handler: &dyn Handler) -> io::Re
     loop {
         set_timeouts(&connection)?;
         match connection.need() {
-            Need::Read | Need::Linger => connection.read()?,
+            Need::Read | Need::Linger => connection.read().or_else(unless_interrupted)?,
             Need::Answer | Need::Resume => connection.answer(handler),
-            Need::Write => connection.write()?,
+            Need::Write => connection.write().or_else(unless_interrupted)?,
             Need::Close => return Ok(()),
         }
     }
+}
+
+/// A call with a timeout fails when the process is stopped and continued. It can be made again.
+fn unless_interrupted(error: io::Error) -> io::Result<()> {
+    if error.kind() == ErrorKind::Interrupted { Ok(()) } else { Err(error) }
 }
 
 /// Makes the next read or write give up at the connection's deadline.
