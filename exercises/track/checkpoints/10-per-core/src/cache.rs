@@ -1,5 +1,4 @@
-//! The contents of small files, never stale. One `statx` shows that a file is unchanged, and that
-//! holds for every request which had been read before it.
+//! The contents of small files, never stale: a `statx` vouches for every request read before it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

@@ -150,8 +150,7 @@ impl<'a> EventLoop<'a> {
         if let Some(work) = connection.conversation.answer(self.site, Instant::now()) {
             let (sender, wake) = (self.sender.clone(), Arc::clone(&self.wake));
             let submitted = self.pool.submit(work, move |work| {
-                // This fails only if the loop has ended.
-                _ = sender.send((token, work()));
+                _ = sender.send((token, work())); // Fails only if the loop has ended.
                 wake.write(1).expect("an eventfd can be written");
             });
             if submitted.is_err() {

@@ -17,7 +17,6 @@ use crate::http::{Method, Request, Response};
 /// These two bound the memory of the lines that wait for the writer.
 const MAX_QUEUED: usize = 8192;
 const MAX_REQUEST_LINE: usize = 1024;
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 static UNWRITTEN: AtomicUsize = AtomicUsize::new(0);
 static DROPPED: AtomicUsize = AtomicUsize::new(0);
@@ -52,7 +51,7 @@ impl AccessLog {
 
     /// Waits for the writer, though not for one that is stuck. Says how many lines are lost.
     pub fn flush(&self) -> usize {
-        let deadline = Instant::now() + FLUSH_TIMEOUT;
+        let deadline = Instant::now() + Duration::from_secs(1);
         while UNWRITTEN.load(SeqCst) > 0 && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(1));
         }

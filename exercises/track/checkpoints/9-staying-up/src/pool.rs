@@ -1,6 +1,7 @@
 //! A fixed number of threads that take jobs from one bounded queue.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
@@ -16,6 +17,7 @@ pub struct Pool {
 struct Queue {
     jobs: Mutex<VecDeque<Job>>,
     job_added: Condvar,
+    idle_workers: AtomicUsize,
 }
 
 impl Pool {
@@ -40,7 +42,8 @@ impl Pool {
         job: impl FnOnce(T) + Send + 'static,
     ) -> Result<(), T> {
         let mut jobs = self.queue.jobs.lock().unwrap();
-        if jobs.len() >= self.capacity {
+        // A job is not waiting if a worker is only still waking up for it.
+        if jobs.len() >= self.capacity + self.queue.idle_workers.load(SeqCst) {
             return Err(input);
         }
         jobs.push_back(Box::new(move || job(input)));
@@ -52,8 +55,10 @@ impl Pool {
 impl Queue {
     /// Sleeps until there is a job. Returning unlocks the queue, so no job runs under the lock.
     fn next_job(&self) -> Job {
+        self.idle_workers.fetch_add(1, SeqCst);
         // `wait_while` looks again after each wake-up: another worker may reach the job first.
         let waited = self.job_added.wait_while(self.jobs.lock().unwrap(), |jobs| jobs.is_empty());
+        self.idle_workers.fetch_sub(1, SeqCst);
         waited.unwrap().pop_front().expect("the queue is not empty")
     }
 }

@@ -70,12 +70,11 @@ impl Response {
 
     /// Writes all that comes before the body.
     pub fn write_head(&self, keep_alive: bool, output: &mut BytesMut) {
-        let (status, length) = (self.status, self.body.length());
+        let (status, fields, length) = (self.status, &self.fields, self.body.length());
         let date = HttpDate::from(SystemTime::now());
         let connection = if keep_alive { "keep-alive" } else { "close" };
         // Clients ignore the words after the code. Writing to memory cannot fail.
         _ = write!(output, "HTTP/1.1 {} {status:?}\r\nDate: {date}\r\n", status as u16);
-        _ = write!(output, "Content-Length: {length}\r\nConnection: {connection}\r\n");
-        _ = write!(output, "{}\r\n", self.fields);
+        _ = write!(output, "Content-Length: {length}\r\nConnection: {connection}\r\n{fields}\r\n");
     }
 }
