@@ -16,6 +16,7 @@ struct Sum {
     expected: Shared<u64>,
     work: Jobs,
     call: Call<()>,
+    bystanders: Vec<Call<()>>,
 }
 
 impl Sum {
@@ -66,7 +67,7 @@ impl Sum {
                     "It returns with the total at {total}, and it should be {sum}."
                 );
             });
-        Self { style, threads, total, expected, work, call }
+        Self { style, threads, total, expected, work, call, bystanders: Vec::new() }
     }
 }
 
@@ -80,16 +81,20 @@ impl Scene for Sum {
             self.work.finish_one(self.style);
         } else if self.style == Style::Disturbed {
             let (total, expected) = (Arc::clone(&self.total), self.expected.clone());
-            Call::start("bystander", "", move || {
+            let bystander = Call::start("bystander", "", move || {
                 let mut total = total.lock().unwrap();
                 does("adds 1000 to the total");
                 *total += 1000;
                 expected.with(|sum| *sum += 1000);
             });
+            self.bystanders.push(bystander);
         }
     }
 
     fn audit(&mut self) {
+        for bystander in self.bystanders.drain(..) {
+            ensure!(bystander.has_returned(), "{} cannot get at the total.", bystander.thread());
+        }
         let (begun, threads) = (self.work.begun(), self.threads);
         ensure!(
             begun == threads,

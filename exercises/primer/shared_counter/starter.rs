@@ -8,7 +8,7 @@ use std::thread;
 
 /// Starts `threads` threads, each of which calls `work` once and adds the result to `total`.
 ///
-/// - The calls to `work` run side by side: none waits for another.
+/// - The calls to `work` run side by side: none waits for another. They never panic.
 /// - It sleeps until every result has been added. Other threads may use `total` meanwhile.
 pub fn add_in_parallel(
     threads: usize,

@@ -1,4 +1,4 @@
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use kit::{ensure, fail};
@@ -7,6 +7,9 @@ use scheduler::scenes::{
 };
 
 use super::answer::run_server;
+
+/// Each has a stack of its own.
+const MOST_AT_ONCE: usize = 1100;
 
 /// `None` in the queue is the end of the clients.
 #[derive(Clone, Default)]
@@ -47,7 +50,7 @@ struct Server {
     call: Call<()>,
     has_closed: Shared<bool>,
     /// The thread of each client that has been seen to have one.
-    threads: Vec<Name>,
+    threads: HashSet<Name>,
 }
 
 impl Server {
@@ -61,7 +64,7 @@ impl Server {
             ensure!(is_over.get(), "`run_server` returns, although more clients may come.");
             served.ensure_all_finished("`run_server` returns");
         });
-        Self { style, listener, clients, call, has_closed, threads: Vec::new() }
+        Self { style, listener, clients, call, has_closed, threads: HashSet::new() }
     }
 }
 
@@ -74,6 +77,7 @@ impl Scene for Server {
         match action {
             1 => self.clients.finish_one(self.style),
             _ if self.has_closed.get() => {}
+            0 if self.clients.running() >= MOST_AT_ONCE => {}
             0 => {
                 let client = self.clients.draw(self.style);
                 let row = format!("begins to serve client {}", client.number);
@@ -94,9 +98,8 @@ impl Scene for Server {
         }
         while let Some(name) = self.clients.thread_of(self.threads.len() + 1) {
             let client = self.threads.len() + 1;
-            let is_own = name.role == "worker" && !self.threads.contains(&name);
+            let is_own = name.role == "worker" && self.threads.insert(name);
             ensure!(is_own, "Client {client} is served by {name}, and not by a thread of its own.");
-            self.threads.push(name);
         }
         if self.has_closed.get() && self.clients.running() == 0 {
             ensure!(

@@ -6,7 +6,7 @@
 use std::thread;
 
 /// Calls `serve` for each client, each on a thread of its own, as soon as the client arrives.
-/// Once no more clients come, sleeps until all of them have been served.
+/// Once no more clients come, sleeps until all of them have been served. `serve` never panics.
 pub fn run_server<C: Send + 'static>(clients: impl Iterator<Item = C>, serve: fn(C)) {
     let threads = clients.map(|client| thread::spawn(move || serve(client)));
     for thread in threads {

@@ -5,22 +5,18 @@ use scheduler::scenes::{Crew, Scene, Shared, Style, count, explore, token};
 
 use super::answer::{Client, Queue, work};
 
-const BACKLOG: usize = 280;
-
 struct Pool {
     style: Style,
     scheme: usize,
     crew: Crew<Queue>,
     /// Each client's unfinished jobs, oldest first. Only the first of them may run.
     unfinished: Shared<BTreeMap<Client, VecDeque<usize>>>,
-    submitted: usize,
     is_stopping: bool,
 }
 
 impl Pool {
     fn submit(&mut self, client: usize) {
         let client = token(self.scheme, client);
-        self.submitted += 1;
         let (job, unfinished) = (self.crew.jobs.draw(self.style), self.unfinished.clone());
         self.crew.submit(job, &format!(" for client {client}"), move |queue, job| {
             let number = job.number;
@@ -45,16 +41,23 @@ impl Scene for Pool {
         &[10, 5, 1]
     }
 
+    /// Each look may go through the whole queue, so a long one is made once and drained fast.
+    fn most_repeats(&self) -> usize {
+        match self.style {
+            Style::Deep => 1,
+            Style::Crowded => 20,
+            _ => 5,
+        }
+    }
+
     fn act(&mut self, action: usize) {
         match (action, self.style) {
             (1, Style::Deep) => self.crew.jobs.finish_all(),
             (1, _) => self.crew.jobs.finish_one(self.style),
-            // Each look goes through the whole queue, so a long one is made once and drained fast.
-            _ if self.is_stopping || self.submitted >= BACKLOG => {}
-            (0, Style::Deep) => {
-                (0..draw::large(BACKLOG)).for_each(|_| self.submit(1));
+            _ if self.is_stopping => {}
+            (0, Style::Deep) if self.crew.jobs.begun() == 0 => {
+                (0..draw::large(280)).for_each(|_| self.submit(1));
                 self.submit(2);
-                self.submitted = BACKLOG;
             }
             (0, Style::Crowded) => self.submit(1 + draw::up_to(11)),
             (0, _) => self.submit(1 + draw::weighted(&[4, 3, 1, 1])),
@@ -102,7 +105,6 @@ pub fn run() {
         scheme: draw::up_to(3),
         crew: Crew::start(style, Queue::default(), work),
         unfinished: Shared::default(),
-        submitted: 0,
         is_stopping: false,
     });
 }

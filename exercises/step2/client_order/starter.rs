@@ -9,6 +9,8 @@ use std::sync::Mutex;
 use std::thread;
 
 pub type Client = u64;
+
+/// It never panics.
 pub type Job = Box<dyn FnOnce() + Send>;
 
 /// Add any fields that you need. The checks make one with `Queue::default()`.

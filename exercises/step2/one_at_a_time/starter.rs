@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
+/// It never panics.
 pub type Job = Box<dyn FnOnce() + Send>;
 
 /// Runs jobs, oldest first, until the queue is empty. Several workers call this at once, and no

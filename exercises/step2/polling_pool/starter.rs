@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::thread;
 
+/// It never panics.
 pub type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+/// It never panics.
 pub type Job = Box<dyn FnOnce() + Send>;
 
 /// Runs jobs, oldest first and side by side with other workers, until `stop` is set. Only that ends

@@ -14,6 +14,7 @@ pub struct Queue<T> {
 }
 
 impl<T> Queue<T> {
+    /// `capacity` is at most a million.
     pub fn new(capacity: usize) -> Self {
         Self { items: Mutex::default(), pushed: Condvar::new(), capacity }
     }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 
+/// It never panics.
 pub type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]

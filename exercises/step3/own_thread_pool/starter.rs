@@ -16,7 +16,8 @@ pub struct ThreadPool<J> {
 
 impl<J: Send + 'static> ThreadPool<J> {
     /// Starts `workers` threads. Each passes jobs to `run`, oldest first, and sleeps while there
-    /// are none. `run` never panics: the server catches that for you.
+    /// are none. `run` never panics: the server catches that for you. There is at least one
+    /// worker, and `capacity` is at most a million.
     pub fn new(workers: usize, capacity: usize, run: fn(J)) -> Self {
         todo!()
     }

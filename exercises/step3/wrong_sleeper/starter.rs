@@ -14,7 +14,7 @@ pub struct Queue<T> {
 }
 
 impl<T> Queue<T> {
-    /// `capacity` is at least 1.
+    /// `capacity` is at least 1, and at most a million.
     pub fn new(capacity: usize) -> Self {
         Self { items: Mutex::default(), changed: Condvar::new(), capacity }
     }

@@ -97,10 +97,13 @@ impl Scene for Server {
         &[3, 3, 2]
     }
 
+    /// Each audit looks at all the requests that are being served.
+    fn most_repeats(&self) -> usize {
+        300
+    }
+
     fn act(&mut self, action: usize) {
         match action {
-            // More would only make each audit slower.
-            0 if self.requests.len() >= 300 => {}
             0 => self.dispatch(),
             1 => self.serving.finish_one(self.style),
             _ => self.start_workers(),

@@ -47,7 +47,11 @@ struct Lender {
 
 impl Lender {
     fn new(style: Style) -> Self {
-        let size = if style == Style::Deep { style.room() } else { style.threads() };
+        let size = match style {
+            Style::Deep => style.room(),
+            Style::Disturbed if draw::one_in(8) => 0,
+            _ => style.threads(),
+        };
         starts_with(count(size, "connection"));
         let mut connections = Vec::with_capacity(size + draw::up_to(2));
         connections.extend(1..=size);
@@ -97,8 +101,12 @@ impl Scene for Lender {
         }
     }
 
-    /// All the connections can be out at once, and then a borrower sleeps.
+    /// The sleepers are served, all the connections can be out at once, and then a borrower sleeps.
     fn finish(&mut self) {
+        while !self.takes.is_empty() && self.size > 0 {
+            self.act(1);
+            self.settle();
+        }
         while self.takes.is_empty() {
             self.act(0);
             self.settle();

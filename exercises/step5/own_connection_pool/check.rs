@@ -75,6 +75,10 @@ impl Lender {
                                 "Task {task} {end}, and `with` returns None as if it had given up."
                             );
                         }
+                        (Err(panic), _) => ensure!(
+                            panic.is::<&str>(),
+                            "The caller gets another panic than the task's."
+                        ),
                         _ => {}
                     }
                     Some(())

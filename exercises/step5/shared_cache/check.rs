@@ -51,14 +51,10 @@ struct Site {
     changes: Vec<Change>,
 }
 
-fn name(path: usize) -> String {
-    PATHS.get(path).map_or_else(|| format!("/{path}"), |name| name.to_string())
-}
-
 impl Site {
     fn new(style: Style) -> Self {
         let (copies, gets, pending, changes) = Default::default();
-        let (versions, loads) = (Shared::new(vec![(1, 1); 300]), Jobs::called("load"));
+        let (versions, loads) = (Shared::new(vec![(1, 1); PATHS.len()]), Jobs::called("load"));
         Self {
             style,
             other_path: 1 + draw::up_to(PATHS.len() - 2),
@@ -76,15 +72,15 @@ impl Site {
         let (cache, versions) = (Arc::clone(&self.cache), self.versions.clone());
         let (job, copies) = (self.loads.draw(self.style), self.copies.clone());
         let load = job.number;
-        let call = Call::start("reader", format!("get({:?})", name(path)), move || {
+        let call = Call::start("reader", format!("get({:?})", PATHS[path]), move || {
             let told = versions.with(|versions| versions[path].1);
-            let page = cache.get(&name(path), || {
+            let page = cache.get(PATHS[path], || {
                 let version = versions.with(|versions| versions[path].0);
                 let (begins, ends) = (format!("begins to load version {version}"), "has loaded it");
                 job.announced_as(begins).run_saying(ends.into(), || Page { path, version, copies })
             });
             does(format!("returns version {}", page.version));
-            let (asked, found, version) = (name(path), name(page.path), page.version);
+            let (asked, found, version) = (PATHS[path], PATHS[page.path], page.version);
             ensure!(asked == found, "{} asks for {asked}, and gets {found}.", me());
             ensure!(
                 version >= told,
@@ -102,8 +98,8 @@ impl Site {
         let call = Call::start("editor", "", move || {
             let version = versions.with(|versions| versions[path].0) + 1;
             versions.with(|versions| versions[path].0 = version);
-            does(format!("saves version {version}; invalidate({:?})", name(path)));
-            cache.invalidate(&name(path));
+            does(format!("saves version {version}; invalidate({:?})", PATHS[path]));
+            cache.invalidate(PATHS[path]);
             versions.with(|versions| versions[path].1 = version.max(versions[path].1));
             moment();
         });
@@ -132,20 +128,17 @@ impl Scene for Site {
         &[5, 4, 3]
     }
 
+    /// Each audit looks at all the earlier calls.
+    fn most_repeats(&self) -> usize {
+        if self.style.is_small() { 5 } else { 40 }
+    }
+
     fn act(&mut self, action: usize) {
-        let path = match self.style {
-            Style::Deep => self.gets.len() % 300,
-            _ if draw::one_in(4) => self.other_path,
-            _ => 0,
-        };
+        let path = if draw::one_in(4) { self.other_path } else { 0 };
         match action {
-            0 if self.gets.len() >= 600 => {}
             0 => self.get(path),
             1 => self.loads.finish_one(self.style),
             _ => self.change(path),
-        }
-        if self.style == Style::Deep {
-            self.loads.finish_all();
         }
     }
 
@@ -201,12 +194,45 @@ fn hits_overlap() {
     );
 }
 
+/// So many that a small counter would come round to where it was.
+fn changes_during_a_load() {
+    let mut site = Site::new(Style::Crowded);
+    site.get(0);
+    for _ in 0..256 * draw::large(2) {
+        settle();
+        site.change(0);
+    }
+    settle();
+    site.finish();
+}
+
+fn many_pages() {
+    let pages = draw::large(4500);
+    Call::start("reader", "", move || {
+        let cache = Cache::new();
+        for (round, number) in
+            [0, 1].into_iter().flat_map(|round| (0..pages).map(move |it| (round, it)))
+        {
+            let path = format!("/{number}");
+            does(format!("calls get({path:?})"));
+            let page = cache.get(&path, || (round, number));
+            ensure!(page.1 == number, "It asks for {path}, and gets /{}.", page.1);
+            ensure!(page.0 == 0, "Of {pages} pages, {path} has not been kept.");
+        }
+    });
+    settle();
+}
+
 pub fn run() {
     let titles = [
         "a page is kept until it changes, and a load holds nobody up",
         "a load may take any length of time",
-        "it copes with hundreds of pages and readers",
+        "it copes with a crowd of readers",
     ];
     explore(titles, Site::new);
+    check("it keeps thousands of pages, and sees through hundreds of changes", || {
+        search(1, many_pages);
+        search(1, changes_during_a_load);
+    });
     check("threads copy a cached page side by side", || search(60, hits_overlap));
 }

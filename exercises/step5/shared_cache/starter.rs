@@ -20,7 +20,8 @@ impl<P: Clone> Cache<P> {
     /// Returns a copy of the page that is kept for `path`. If there is none, it calls `load`.
     ///
     /// - Threads copy a kept page side by side.
-    /// - `load` is slow. It holds up nobody, except perhaps others who miss the same page.
+    /// - `load` is slow, but never panics. It holds up nobody, except perhaps others who miss the
+    ///   same page.
     /// - What it loads is kept until that path is invalidated. It need not be kept if there was
     ///   any call to `invalidate` during this one.
     pub fn get(&self, path: &str, load: impl FnOnce() -> P) -> P {

@@ -58,7 +58,7 @@ fn report(run: &Run) -> ! {
     kit::fail_showing(&replay::explanation(run), replay::draw(run))
 }
 
-/// A panic fails the run, unless it passes on one that the check caused.
+/// A panic fails the run. Those that a check causes, with `resume_unwind`, do not come here.
 fn on_panic(panic: &PanicHookInfo) {
     let message = panic.payload_as_str().unwrap_or("no message");
     if !runtime::is_running() || message.starts_with("not yet implemented") {
@@ -66,9 +66,6 @@ fn on_panic(panic: &PanicHookInfo) {
     }
     runtime::with(|run| {
         let was_unwinding = std::mem::replace(&mut run.me().is_unwinding, true);
-        if run.me().may_panic && !was_unwinding {
-            return;
-        }
         let line = panic.location().and_then(replay::answers_line);
         let at = line.map(|line| format!(" at line {line}")).unwrap_or_default();
         run.record(None, What::Does(format!("panics{at}").into()));

@@ -19,7 +19,7 @@ use coroutine::Task;
 pub use event::{Event, Place, Value, Wake, What};
 pub use order::Order;
 pub use run::{CHECK, Habits, Name, Run, State, ThreadId};
-pub use wait::{Access, WaitQueue, wake_spuriously};
+pub use wait::{Access, WaitQueue, wake_one_spuriously, wake_spuriously};
 
 thread_local! {
     static RUN: RefCell<Option<Run>> = const { RefCell::new(None) };
@@ -41,6 +41,7 @@ pub fn execute(order: Order, scene: impl FnOnce() + 'static) -> Run {
     for thread in &mut run.threads {
         mem::forget((thread.body.take(), mem::take(&mut thread.locals)));
     }
+    mem::forget(mem::take(&mut run.left_locals));
     run
 }
 
@@ -48,7 +49,7 @@ fn thread_main() {
     let body = with(Run::begin_thread);
     // The panic hook has already ended the run, unless the check meant this to happen.
     let _ = panic::catch_unwind(AssertUnwindSafe(body));
-    while let Some(local) = with(|run| run.me().locals.pop()) {
+    while let Some(local) = with(|run| run.me().is_the_answers.then(|| run.me().locals.pop())?) {
         drop(local);
     }
     with(Run::end_thread);

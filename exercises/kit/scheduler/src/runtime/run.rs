@@ -12,6 +12,9 @@ use super::{Event, Order, Place, Wake, What};
 
 pub type ThreadId = usize;
 
+/// A thread's values of `thread_local!`s, each with its key's address.
+type Locals = Vec<(usize, Rc<dyn Any>)>;
+
 /// The thread that runs the scene.
 pub const CHECK: ThreadId = 0;
 
@@ -37,7 +40,7 @@ pub enum State {
 }
 
 /// A thread's column in a replay. A role that begins with "the" has only one thread at a time.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name {
     pub role: &'static str,
     pub number: usize,
@@ -71,11 +74,9 @@ pub struct Thread {
     /// Whether its next step is where races are apt to lie: after an unlock, or before a sleep.
     pub is_at_gap: bool,
     pub is_unwinding: bool,
-    /// Whether the check has made it panic, after which it may pass that on in any way.
-    pub may_panic: bool,
     /// Where it is calling `drop` on a guard.
     pub dropping_at: Option<Place>,
-    pub locals: Vec<(usize, Rc<dyn Any>)>,
+    pub locals: Locals,
     busy: Busy,
 }
 
@@ -103,6 +104,8 @@ pub struct Run {
     pub threads: Vec<Thread>,
     /// Those that have not ended.
     pub live: Vec<ThreadId>,
+    /// Left by the check's threads, each for the next of the same name.
+    pub(super) left_locals: Vec<(Name, Locals)>,
     pub current: ThreadId,
     pub(super) ready: VecDeque<ThreadId>,
     idle: Vec<ThreadId>,
@@ -131,6 +134,7 @@ impl Run {
             id: RUNS.fetch_add(1, Relaxed),
             threads: Vec::new(),
             live: Vec::new(),
+            left_locals: Vec::new(),
             current: CHECK,
             ready: VecDeque::new(),
             idle: Vec::new(),
@@ -171,7 +175,6 @@ impl Run {
             held_up: Duration::ZERO,
             is_at_gap: false,
             is_unwinding: false,
-            may_panic: false,
             dropping_at: None,
             locals: Vec::new(),
             busy: Busy::default(),
@@ -183,7 +186,7 @@ impl Run {
     }
 
     /// A thread takes the lowest number that is free in its role, so calls that do not overlap
-    /// share a column.
+    /// share a column. To the answer they are then one thread, with one id and one `unpark` token.
     pub(super) fn begin_thread(&mut self) -> Box<dyn FnOnce()> {
         let Name { role, number } = self.me().name;
         if number == 0 {
@@ -193,6 +196,10 @@ impl Run {
             }
             self.me().name.number = (1..).find(|&number| !is_taken[number]).expect("one is free");
         }
+        let name = self.me().name;
+        if let Some(index) = self.left_locals.iter().position(|(other, _)| *other == name) {
+            self.me().locals = self.left_locals.swap_remove(index).1;
+        }
         self.me().body.take().expect("a thread begins once")
     }
 
@@ -200,6 +207,8 @@ impl Run {
         self.is_over |= self.current == CHECK;
         if !self.is_over {
             self.record(None, What::Leaves);
+            let left = (self.me().name, std::mem::take(&mut self.me().locals));
+            self.left_locals.extend(Some(left).filter(|(_, locals)| !locals.is_empty()));
             self.live.retain(|&id| id != self.current);
             self.stop(State::Ended);
         }

@@ -205,10 +205,24 @@ impl Run {
 
 /// Wakes every thread that is parked or waits on a condition variable, as a kernel may.
 pub fn wake_spuriously() {
+    wake_some_spuriously(|_, _| {});
+}
+
+/// Wakes any one of them.
+pub fn wake_one_spuriously() {
+    wake_some_spuriously(|run, sleepers| {
+        if !sleepers.is_empty() {
+            *sleepers = vec![sleepers[run.order.any(sleepers.len())]];
+        }
+    });
+}
+
+fn wake_some_spuriously(choose: fn(&mut Run, &mut Vec<ThreadId>)) {
     step();
     with(|run| {
         let queues = run.queues.iter().filter(|queue| queue.wakes_spuriously);
-        let sleepers: Vec<_> = queues.flat_map(|queue| queue.waiters.iter().copied()).collect();
+        let mut sleepers = queues.flat_map(|queue| queue.waiters.iter().copied()).collect();
+        choose(run, &mut sleepers);
         sleepers.into_iter().for_each(|id| run.wake(id, Wake::Spurious));
         run.progress();
     });

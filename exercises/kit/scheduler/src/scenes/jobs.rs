@@ -120,7 +120,7 @@ impl Jobs {
     pub fn outlast(&self, style: Style) {
         if style == Style::Idle {
             wake_spuriously();
-            pass(Duration::from_secs(86_400));
+            pass(Duration::from_secs(4000 * 86_400));
         }
     }
 

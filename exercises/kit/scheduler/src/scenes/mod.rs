@@ -79,7 +79,6 @@ pub fn answers_threads() -> Vec<Name> {
 
 /// Unwinds as a panic does, without failing the run.
 pub fn panic_on_purpose() -> ! {
-    runtime::with(|run| run.me().may_panic = true);
     crate::panic::resume_unwind(Box::new("a bad request"))
 }
 

@@ -67,13 +67,13 @@ impl Model {
             (Kind::Weighted, Style::Disturbed) if draw::one_in(8) => {
                 draw::pick(&[0, 1, usize::MAX])
             }
-            (Kind::Weighted, Style::Plain | Style::Disturbed) => 2 + draw::size(8),
+            (Kind::Weighted, _) if style.is_small() => 2 + draw::size(8),
             (Kind::Weighted, Style::Deep) => 1 << draw::large(40),
             (Kind::Weighted, _) => style.room(),
             (Kind::Counting, Style::Disturbed) if draw::one_in(8) && starts_at_once(contract) => {
                 1 << draw::pick(&[16, 31, 32, 62])
             }
-            (Kind::Counting, Style::Plain | Style::Disturbed) => draw::weighted(&[8, 3, 2, 1]),
+            (Kind::Counting, _) if style.is_small() => draw::weighted(&[8, 3, 2, 1]),
             (Kind::Counting, Style::Deep) => style.room(),
             _ => 0,
         };
@@ -202,9 +202,15 @@ impl Scene for Model {
         }
     }
 
-    /// Takes all that should be free, and then one more, which must not be there.
+    /// Lets the sleepers through, takes all that should then be free, and then one that is not.
     fn finish(&mut self) {
         let is_weighted = self.contract.kind == Kind::Weighted;
+        let is_timed = self.contract.kind == Kind::Timed;
+        // One sleeper may be left for its time to run out.
+        while self.takes.len() > usize::from(is_timed && self.style == Style::Disturbed) {
+            self.act(0);
+            self.settle();
+        }
         if !is_weighted && self.initial >= 1 << 16 {
             return;
         }
@@ -216,7 +222,7 @@ impl Scene for Model {
             self.take(1);
             self.settle();
         }
-        if self.contract.kind == Kind::Timed && self.style != Style::Plain {
+        if is_timed && self.style != Style::Plain {
             while let Some(take) = self.takes.first() {
                 take.patience.run_out(&take.call);
                 self.settle();

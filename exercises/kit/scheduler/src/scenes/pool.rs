@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use kit::{draw, ensure, fail};
 
-use super::{Actor, Call, Job, Jobs, Name, Scene, Style, answers_threads, count, does};
+use super::{
+    Actor, Call, Job, Jobs, Name, Scene, Style, answers_threads, count, does, panic_on_purpose,
+};
+use crate::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Dropping it stops it.
 pub trait Pool {
@@ -86,8 +89,15 @@ impl Model {
 
     fn stop(&mut self) {
         let (answer, jobs) = (Rc::clone(&self.answer), self.jobs.clone());
+        let is_unwinding = self.style == Style::Disturbed && draw::one_in(3);
         self.dropping = Some(self.event_loop.call("drop(pool)", move || {
-            drop(answer.take());
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                let _pool = answer.take();
+                if is_unwinding {
+                    does("is unwinding from a panic of its own");
+                    panic_on_purpose();
+                }
+            }));
             does("returns");
             jobs.ensure_all_finished("`drop` returns");
             if let Some(worker) = answers_threads().first() {
@@ -156,6 +166,13 @@ impl Scene for Model {
         if self.style == Style::Deep {
             // This has drained the queue, and `drop` has to cope with a long one too.
             (0..draw::large(300)).for_each(|_| self.act(0));
+        }
+        if self.style == Style::Disturbed && draw::one_in(2) {
+            // Every worker that is idle by now must still be there to be woken.
+            for _ in self.jobs.running()..self.workers {
+                self.act(0);
+                self.settle();
+            }
         }
         self.act(2);
         self.settle();

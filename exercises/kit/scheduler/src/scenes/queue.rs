@@ -198,8 +198,12 @@ impl Scene for Model {
         }
     }
 
-    /// Takes what should be there, and then once more.
+    /// Feeds the sleepers, takes what should be there, and then once more.
     fn finish(&mut self) {
+        while !self.takes.is_empty() && self.capacity > 0 {
+            self.act(0);
+            self.settle();
+        }
         while !self.queued.is_empty() {
             self.act(1);
             self.settle();

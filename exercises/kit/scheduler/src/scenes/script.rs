@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kit::draw;
 
-use crate::runtime::{self, pass, settle, step, wake_spuriously};
+use crate::runtime::{self, pass, settle, step, wake_one_spuriously, wake_spuriously};
 use crate::search::search;
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -12,7 +12,15 @@ const PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(60), 
 
 /// Past 256 and 1,024, the limits that answers pick.
 const CROWD: usize = 290;
-const DEPTH: usize = 1_150;
+const DEPTH: usize = 1_200;
+
+/// An answer that wakes every sleeper each time is right, and must not be slow to pass.
+const DEEP_STEPS: usize = 600_000;
+
+/// A learner's verdict is reached once, and can afford to go past 4,096 too.
+fn depth() -> usize {
+    if kit::seed() == kit::LEARNERS_SEED { 4_500 } else { DEPTH }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -20,6 +28,8 @@ pub enum Style {
     Plain,
     /// The same, with spurious wake-ups and with time passing.
     Disturbed,
+    /// Runs of one action, which fill and drain whatever there is a dozen or so of.
+    Bursty,
     /// Very many spurious wake-ups and a very long time, with nothing to do.
     Idle,
     /// Hundreds of threads at once.
@@ -30,7 +40,7 @@ pub enum Style {
 
 impl Style {
     pub fn is_small(self) -> bool {
-        matches!(self, Self::Plain | Self::Disturbed)
+        matches!(self, Self::Plain | Self::Disturbed | Self::Bursty)
     }
 
     /// A number of workers, or of anything else of which each keeps a thread busy.
@@ -39,6 +49,7 @@ impl Style {
             Self::Plain | Self::Disturbed => {
                 [draw::up_to(2), draw::size(9)][usize::from(draw::one_in(5))]
             }
+            Self::Bursty => draw::size(18),
             Self::Idle => 0,
             Self::Crowded => draw::large(CROWD - 10),
             Self::Deep => draw::large(2),
@@ -56,8 +67,9 @@ impl Style {
         match self {
             Self::Plain | Self::Disturbed if draw::one_in(4) => draw::size(9),
             Self::Plain | Self::Disturbed | Self::Idle => 1 + draw::up_to(2),
+            Self::Bursty => 1 + [draw::up_to(1), draw::size(18)][draw::up_to(1)],
             Self::Crowded => draw::large(CROWD - 10),
-            Self::Deep => draw::large(DEPTH - 50),
+            Self::Deep => draw::large(depth() - 50),
         }
     }
 }
@@ -72,6 +84,11 @@ pub trait Scene {
 
     /// Compares the answer with the model. It is called when no thread can go on.
     fn audit(&mut self);
+
+    /// How often a large scene may repeat an action, if the model or the answer is slow with many.
+    fn most_repeats(&self) -> usize {
+        usize::MAX
+    }
 
     /// Brings out whatever the actions have left hidden.
     fn finish(&mut self) {}
@@ -89,7 +106,11 @@ pub fn explore<S: Scene + 'static>(titles: [&str; 3], new: impl Fn(Style) -> S +
     let styles: [&[_]; 3] = [
         &[(Style::Plain, 1500, 4), (Style::Plain, 700, 12)],
         &[(Style::Disturbed, 500, 12), (Style::Idle, 1, DEPTH)],
-        &[(Style::Deep, 1, DEPTH + 50), (Style::Crowded, 1, CROWD + 20)],
+        &[
+            (Style::Bursty, 100, 20),
+            (Style::Deep, 1, depth() + 300),
+            (Style::Crowded, 1, CROWD + 20),
+        ],
     ];
     for (title, styles) in titles.into_iter().zip(styles) {
         kit::check(title, || {
@@ -114,16 +135,36 @@ fn play(style: Style, most: usize, scene: &mut dyn Scene) {
                 pause(scene);
             });
         }
+        Style::Bursty => draw::repeat(6, || {
+            let (action, is_paced) = (draw::weighted(scene.weights()), draw::up_to(2) == 0);
+            for _ in 0..=draw::up_to(if draw::up_to(2) == 0 {
+                1
+            } else {
+                most.min(scene.most_repeats())
+            }) {
+                scene.act(action);
+                if is_paced {
+                    scene.settle();
+                }
+            }
+            pause(scene);
+        }),
         Style::Idle => idle(most, scene),
         Style::Crowded => {
             for action in [1, 0, 0, 1] {
-                (0..draw::large(most)).for_each(|_| scene.act(action));
+                (0..draw::large(most.min(scene.most_repeats()))).for_each(|_| scene.act(action));
                 scene.settle();
             }
         }
         Style::Deep => {
-            for action in [0, 1] {
-                for _ in 0..draw::large(most) {
+            // Filling up, hovering at the brim, draining, and then steady traffic.
+            for (actions, most) in
+                [(&[0][..], most), (&[1, 0, 0], 20), (&[1], most), (&[0, 1], DEPTH)]
+            {
+                for &action in actions.repeat(draw::large(most.min(scene.most_repeats()))).iter() {
+                    if runtime::with(|run| run.steps) > DEEP_STEPS {
+                        return;
+                    }
                     scene.act(action);
                     scene.settle();
                 }
@@ -150,11 +191,12 @@ fn disturb(scene: &mut dyn Scene) {
         pass(draw::pick(&PAUSES));
         scene.audit();
     } else {
+        let wake = draw::pick(&[wake_one_spuriously, wake_spuriously]);
         for _ in 0..draw::size(5) {
-            wake_spuriously();
+            wake();
             scene.settle();
         }
-        wake_spuriously();
+        wake();
     }
 }
 
@@ -165,12 +207,12 @@ fn idle(most: usize, scene: &mut dyn Scene) {
         wake_spuriously();
         scene.settle();
     }
-    let looks = draw::large(10 * most);
+    let looks = draw::large(if depth() > DEPTH { 110_000 } else { 11_000 });
     let usual = runtime::with(|run| run.idle_looks);
     runtime::with(|run| run.idle_looks += looks);
     scene.settle();
     runtime::with(|run| run.idle_looks = usual);
-    pass(DAY * draw::large(40) as u32);
+    pass(DAY * draw::large(4000) as u32);
     scene.settle();
     scene.act(0);
 }

@@ -181,7 +181,8 @@ impl Builder {
             me.0.joiners.wake_all();
         };
         let id = runtime::with(|run| {
-            let number = 1 + run.threads.iter().filter(|other| other.is_the_answers).count();
+            let last = run.threads.iter().rfind(|other| other.is_the_answers);
+            let number = 1 + last.map_or(0, |last| last.name.number);
             let id = run.spawn("worker", Box::new(body));
             (run.threads[id].is_the_answers, run.threads[id].name.number) = (true, number);
             id
