@@ -91,11 +91,11 @@ impl Model {
         model
     }
 
-    /// Anything from 1 to all that there are, or none.
+    /// Anything from 1 to all that there are, or none. Of a huge number, often one too many.
     fn draw_amount(&self) -> usize {
         let amount = 1 + draw::up_to(self.initial.min(10));
         match self.initial {
-            usize::MAX => usize::MAX / amount,
+            usize::MAX => draw::pick(&[usize::MAX / amount, amount, self.free.saturating_add(1)]),
             _ if amount > self.initial => 0,
             _ => amount,
         }
