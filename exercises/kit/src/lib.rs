@@ -18,7 +18,7 @@ pub use report::{
     start_afresh,
 };
 pub use scene::scenes;
-pub use shown::{brief, count, ensure_bytes, ensure_prefix, ensure_same_items, quoted, text};
+pub use shown::{brief, count, ensure_bytes, ensure_prefix, ensure_same_items, quoted};
 pub use socket::{Client, ERROR_MESSAGE, Socket, blocking_error, real_error};
 
 /// Adds a row, written as for `format!`, to the story that is shown if the check fails.

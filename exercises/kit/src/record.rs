@@ -33,19 +33,12 @@ impl<T> Default for Log<T> {
     }
 }
 
-impl<T: Clone + Ord> Log<T> {
+impl<T: Clone> Log<T> {
     pub fn push(&self, event: T) {
         self.0.lock().unwrap().push(event);
     }
 
     pub fn events(&self) -> Vec<T> {
         self.0.lock().unwrap().clone()
-    }
-
-    /// For events whose order is up to the scheduler.
-    pub fn sorted(&self) -> Vec<T> {
-        let mut events = self.events();
-        events.sort();
-        events
     }
 }

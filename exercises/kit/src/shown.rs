@@ -5,11 +5,6 @@ use std::fmt::Debug;
 const MOST_BYTES: usize = 28;
 const MOST_CHARACTERS: usize = 100;
 
-/// Bytes as text, so that an explanation can show them.
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
 /// "1 permit", "2 permits".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

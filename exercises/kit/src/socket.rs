@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::{draw, ensure, fail, note, note_result, quoted, text};
+use crate::{draw, ensure, fail, note, note_result, quoted};
 
 /// So many calls in a row that cannot move a byte are a spin.
 const FRUITLESS_CALLS: usize = 10;
@@ -288,10 +288,6 @@ impl Client {
     /// All that the server has written so far.
     pub fn received_bytes(&self) -> Vec<u8> {
         self.wire().received.clone()
-    }
-
-    pub fn received(&self) -> String {
-        text(&self.wire().received)
     }
 
     /// The scripted error that a call has returned, if one has.

@@ -79,6 +79,14 @@ pub fn run() {
             compare(&input);
         }
     });
+    scenes("whatever else HTTP allows", 300, || {
+        let method =
+            draw::pick(&["GET", "OPTIONS", "CONNECT", "PRI", "HEAD", "M-SEARCH", "\r\nGET"]);
+        let target = draw::pick(&["/", "*", "http://a/", "a:443", "?", "/*"]);
+        let version =
+            draw::pick(&[" HTTP/1.1", " HTTP/1.1", " HTTP/2.0", " HTTP/0.9", " HTTP/1", ""]);
+        every_beginning(format!("{method} {target}{version}\r\n").as_bytes());
+    });
     scenes("a line may be long", 1, || {
         let [method, target] = ["A", "a"].map(|letter| letter.repeat(draw::large(70_000)));
         let line = format!("{method} /{target} HTTP/1.1\r\n");

@@ -74,8 +74,12 @@ pub fn run() {
     scenes("the bytes may fill your buffer exactly", 40, || {
         Connection::new(false).edge(&draw::bytes(1 << draw::up_to(14)), any_outcome());
     });
+    scenes("`input` may be long already", 1, || {
+        let input = vec![b'.'; draw::large(20_000_000)];
+        Connection { input, ..Connection::new(false) }.edge(b"more", Ok(Stream::Open));
+    });
     scenes("one edge may stand for many reads", 1, || {
-        Connection::new(false).edge(&draw::bytes(draw::large(1_200_000)), Ok(Stream::Open));
+        Connection::new(false).edge(&draw::bytes(draw::large(5_000_000)), Ok(Stream::Open));
         let (mut socket, client) = Socket::non_blocking();
         let count = draw::large(5000);
         (0..count).for_each(|_| _ = client.send("x"));

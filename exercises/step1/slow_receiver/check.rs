@@ -43,7 +43,8 @@ struct Receiver {
 struct Proxy<'a> {
     event_loop: &'a EventLoop,
     relay: Relay<'a>,
-    sender: UnixStream,
+    /// `None` once it is closed.
+    sender: Option<UnixStream>,
     from: &'a UnixStream,
     receivers: Vec<Receiver>,
     sent: Vec<u8>,
@@ -68,7 +69,7 @@ fn goes_on(relay: &mut Relay) -> bool {
 impl Proxy<'_> {
     fn send(&mut self, count: usize) {
         let bytes = draw::bytes(count);
-        let count = self.sender.write(&bytes).unwrap_or(0);
+        let count = self.sender.as_ref().and_then(|mut it| it.write(&bytes).ok()).unwrap_or(0);
         note!("the sender sends {}", kit::count(count, "byte"));
         self.sent.extend_from_slice(&bytes[..count]);
     }
@@ -82,8 +83,13 @@ impl Proxy<'_> {
     }
 
     fn end(&mut self) {
-        note!("the sender ends its stream");
-        self.sender.shutdown(Shutdown::Write).expect("shut down");
+        if draw::one_in(2) {
+            note!("the sender closes its socket");
+            self.sender = None;
+        } else if let Some(sender) = &self.sender {
+            note!("the sender ends its stream");
+            sender.shutdown(Shutdown::Write).expect("shut down");
+        }
         self.ended = true;
     }
 
@@ -123,12 +129,16 @@ impl Proxy<'_> {
     fn talk(&mut self, steps: usize, largest: usize) {
         draw::repeat(steps, || {
             let index = draw::position(self.receivers.len());
-            match draw::weighted(&[6, 6, 1, 1]) {
+            match draw::weighted(&[6, 6, 1, 1, 1]) {
                 0 => self.send(draw::pick(&[1 + draw::size(largest), largest])),
                 1 => self.receive(index, draw::pick(&[PLENTY, 1 + draw::size(largest)])),
                 2 => {
                     note!("receiver {index} sends a byte the other way");
                     let _ = self.receivers[index].socket.write(b"?");
+                }
+                3 => {
+                    note!("receiver {index} ends its own stream, and goes on listening");
+                    self.receivers[index].socket.shutdown(Shutdown::Write).expect("shut down");
                 }
                 _ => {
                     note!("no event");
@@ -154,14 +164,22 @@ impl Proxy<'_> {
     }
 }
 
-fn expect_error(event_loop: &EventLoop, mut relay: Relay) {
+/// Runs the loop until it sleeps or the relay ends, and says whether it ended with an error.
+fn ends_in_error(event_loop: &EventLoop, relay: &mut Relay) -> bool {
     let mut result = Ok(Next::Wait);
     let turn = || {
-        result = call(&mut relay);
+        result = call(relay);
         matches!(result, Ok(Next::Wait))
     };
     event_loop.run(turn, || ());
-    ensure!(result.is_err(), "That connection is broken, but you returned no error.");
+    result.is_err()
+}
+
+fn expect_error(event_loop: &EventLoop, mut relay: Relay) {
+    ensure!(
+        ends_in_error(event_loop, &mut relay),
+        "That connection is broken, but you returned no error."
+    );
 }
 
 fn play(receivers: usize, script: fn(Proxy)) {
@@ -177,6 +195,7 @@ fn play(receivers: usize, script: fn(Proxy)) {
     note!("start(), with to.len() = {}", to.len());
     let relay = Relay::start(&event_loop.epoll, &from, &to);
     let relay = relay.unwrap_or_else(|error| fail!("`start` returned an error: {error}."));
+    let sender = Some(sender);
     let (sent, ended, done, turns) = Default::default();
     script(Proxy { event_loop, relay, sender, from: &from, receivers, sent, ended, done, turns });
 }
@@ -192,13 +211,13 @@ pub fn run() {
             proxy.deliver_all();
         });
     });
-    scenes("a slow receiver holds the sender back", 40, || {
+    scenes("a slow receiver holds the sender back", 60, || {
         play(few(), |mut proxy| {
             proxy.talk(12, 4 * LIMIT);
             proxy.deliver_all();
         });
     });
-    scenes("the end of the stream waits behind the last byte", 40, || {
+    scenes("the end of the stream waits behind the last byte", 60, || {
         play(few(), |mut proxy| {
             proxy.talk(8, 100);
             proxy.send(draw::pick(&[draw::size(LIMIT), LIMIT - 1, LIMIT, 2 * LIMIT]));
@@ -217,11 +236,14 @@ pub fn run() {
         play(few(), |mut proxy| {
             proxy.send(draw::size(100));
             proxy.deliver_all();
-            proxy.send(1);
             let index = draw::position(proxy.receivers.len());
             note!("receiver {index} closes its socket");
             proxy.receivers.remove(index);
-            expect_error(proxy.event_loop, proxy.relay);
+            // It is owed nothing yet, so the relay need not notice.
+            if !ends_in_error(proxy.event_loop, &mut proxy.relay) {
+                proxy.send(1);
+                expect_error(proxy.event_loop, proxy.relay);
+            }
         });
     });
     scenes("so is an error in reading", 1, || {

@@ -6,6 +6,7 @@
 //!
 //! `epoll.add(socket, EpollEvent::new(flags, token))` and `epoll.delete(socket)` are `epoll_ctl`.
 //! So is `epoll.modify(socket, &mut event)`. A `&UnixStream` is `Read` and `Write`.
+//! Epoll reports `EPOLLHUP` and `EPOLLERR` whether or not you ask for them.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -40,7 +41,8 @@ impl<'a> Relay<'a> {
     ///
     /// - Every byte from `from` goes to each receiver, in order. What receivers send is ignored.
     /// - Reading may wait for the slowest receiver. Bytes that have been read wait for no other.
-    /// - While there is work to do, epoll must wake the loop. Otherwise it must let it sleep.
+    /// - While there is work to do, epoll must wake the loop. Otherwise it must let it sleep,
+    ///   whichever peers have closed their sockets or ended their streams.
     /// - Any error but `WouldBlock` is returned.
     pub fn on_event(&mut self) -> io::Result<Next> {
         todo!()

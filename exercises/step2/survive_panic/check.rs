@@ -115,18 +115,21 @@ fn jobs(weights: &[usize]) -> Vec<Job> {
     jobs
 }
 
-/// Each job ends while another thread has the lock. A right answer passes whatever the timing.
+/// Each job ends while another thread has the lock, and is about to poison it. A right answer
+/// passes whatever the timing.
 fn contend() {
-    const JOBS: usize = 4;
+    const JOBS: usize = 5;
     let tally = &Mutex::new(Tally::default());
     thread::scope(|scope| {
         let job = || {
             let (locked, has_locked) = mpsc::channel();
-            scope.spawn(move || {
+            let holder = move || {
                 let _guard = tally.lock();
                 locked.send(()).unwrap();
                 thread::sleep(Duration::from_millis(15));
-            });
+                panic_with(0)
+            };
+            scope.spawn(|| catch_unwind(AssertUnwindSafe(holder)).is_err());
             has_locked.recv().unwrap();
         };
         work([job; JOBS].into_iter(), tally);

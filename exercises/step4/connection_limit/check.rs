@@ -8,6 +8,7 @@ use std::{io, process};
 use kernel::{EventLoop, open_descriptors, scenes};
 use kit::{draw, ensure, fail, note, note_result};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::answer::Acceptor;
 
@@ -140,11 +141,33 @@ fn fail_to_accept() {
     );
 }
 
+/// The process runs out of descriptors for a while.
+fn run_out(server: &mut Server) {
+    server.connect(server.limit + 1);
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).expect("get the limit");
+    setrlimit(Resource::RLIMIT_NOFILE, 0, hard).expect("lower the limit");
+    note!("no descriptor is free -> on_ready()");
+    let result = server.acceptor.on_ready(drop);
+    setrlimit(Resource::RLIMIT_NOFILE, soft, hard).expect("restore the limit");
+    ensure!(result.is_err(), "`accept` failed with EMFILE, but you returned `Ok`.");
+    note!("descriptors are free again");
+    on_ready(&mut server.acceptor, &server.open, server.limit);
+    server.settle();
+}
+
 pub fn run() {
     scenes("clients are admitted while there is room", 12, || play(100, |it| it.serve(2, 2)));
     scenes("a full server sleeps", 16, || play(1 + draw::size(4), |it| it.serve(2, 0)));
     scenes("each close lets one more in", 100, || play(1 + draw::size(9), |it| it.serve(3, 4)));
     scenes("a real error is returned", 1, fail_to_accept);
+    kit::check("so is running out of descriptors, and it costs no place", || play(3, run_out));
+    scenes("however high the limit", 12, || {
+        play(1 + draw::pick(&[draw::size(90), draw::large(90)]), |server| {
+            server.connect(server.limit + 10);
+            server.settle();
+            server.serve(0, 8);
+        });
+    });
     scenes("however many come or go at once", 1, || {
         play(draw::large(90), |server| {
             for _ in 0..2 {

@@ -73,10 +73,10 @@ impl Connection {
 /// `size`, or less if the answer writes so little at a time that it would take too long.
 fn affordable(size: usize) -> usize {
     let mut probe = Connection::new();
-    probe.queue(&[b'.'; 500]);
+    probe.queue(&[b'.'; 5000]);
     probe.finish();
     kit::start_afresh();
-    size.min(2500 * probe.client.largest_offer())
+    size.min(1000 * probe.client.largest_offer())
 }
 
 pub fn run() {
@@ -102,10 +102,10 @@ pub fn run() {
         connection.finish();
     });
     scenes("replies may be large", 16, || {
-        Connection::used(16, affordable(1_200_000) / 16, false).finish()
+        Connection::used(16, affordable(5_000_000) / 64, false).finish()
     });
     scenes("or huge, or many", 1, || {
-        let (huge, mut connection) = (draw::large(affordable(1_200_000)), Connection::new());
+        let (huge, mut connection) = (draw::large(affordable(5_000_000)), Connection::new());
         connection.queue(&draw::bytes(huge));
         (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
         connection.flush(connection.owed() * 2 / 3);

@@ -90,9 +90,9 @@ impl Connection {
 /// `size`, or less if the answer sends so little at a time that it would take too long.
 fn affordable(size: usize) -> usize {
     let mut probe = Connection::default();
-    probe.queue(&[b'.'; 500]);
+    probe.queue(&[b'.'; 5000]);
     kit::start_afresh();
-    size.min(2500 * probe.kernel.in_flight.unwrap_or(1))
+    size.min(1000 * probe.kernel.in_flight.unwrap_or(1))
 }
 
 pub fn run() {
@@ -107,11 +107,11 @@ pub fn run() {
         draw::repeat(3, || connection.queue(&draw::some_bytes(20)));
     });
     scenes("replies may be large", 16, || {
-        Connection::used(20, affordable(1_200_000) / 8, 2).finish()
+        Connection::used(20, affordable(5_000_000) / 32, 2).finish()
     });
     scenes("or huge, or many", 1, || {
         let mut connection = Connection::default();
-        connection.queue(&draw::bytes(draw::large(affordable(1_200_000))));
+        connection.queue(&draw::bytes(draw::large(affordable(5_000_000))));
         connection.finish();
         (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
         while let Some(length) = connection.kernel.in_flight {

@@ -73,12 +73,13 @@ impl EventLoop {
     fn registrations(&self) -> String {
         let path = format!("/proc/self/fdinfo/{}", self.epoll.0.as_raw_fd());
         let table = fs::read_to_string(path).expect("read the epoll's table");
-        // The kernel adds these two to every registration.
+        // The kernel adds these two to every registration, so they are shown only if they are all.
         let implied = EpollFlags::EPOLLERR | EpollFlags::EPOLLHUP;
         let describe = |line| {
             let (descriptor, flags) = registration(line)?;
             let (name, _) = self.names.iter().find(|(_, named)| *named == descriptor)?;
-            (flags != implied).then(|| format!("`{name}` for {}", named(flags - implied)))
+            let shown = if flags == implied { flags } else { flags - implied };
+            Some(format!("`{name}` for {}", named(shown)))
         };
         let mut watched: Vec<String> = table.lines().filter_map(describe).collect();
         // The kernel lists them in the order of their addresses in its memory.
