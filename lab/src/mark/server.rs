@@ -73,7 +73,7 @@ fn build(project: &Path, supervisor: &Supervisor, marks: &mut Marks) -> anyhow::
     ]);
     command.arg("--target-dir").arg(scratch("marking")?);
     command.envs([("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0")]);
-    // Unoptimised, fifty password hashes would take longer than a check waits.
+    // Unoptimised, one password hash takes most of a second.
     command.args(["--config", "profile.dev.package.argon2.opt-level=3"]);
     let output = supervisor.run(&mut command)?;
     if !output.succeeded {

@@ -41,6 +41,21 @@ impl Process {
         self.family().into_iter().flat_map(of).collect()
     }
 
+    /// Whether it listens on `port` of every address, and so to the whole network.
+    pub(crate) fn listens_everywhere(self, port: u16) -> bool {
+        let (tables, local) = (self.tcp_tables(), format!("00000000:{port:04X}"));
+        let mut addresses = tables.lines().filter_map(|line| line.split_whitespace().nth(1));
+        addresses.any(|address| {
+            address.strip_suffix(&local).is_some_and(|rest| rest.bytes().all(|digit| digit == b'0'))
+        })
+    }
+
+    fn tcp_tables(self) -> String {
+        ["net/tcp", "net/tcp6"]
+            .map(|table| fs::read_to_string(self.path(table)).unwrap_or_default())
+            .concat()
+    }
+
     /// What each of its epolls is watching.
     pub(crate) fn epolls(self) -> Vec<Vec<Registration>> {
         let registration = |line: &str| {
@@ -110,8 +125,7 @@ impl Socket {
 
     /// Leaves out any connection that the kernel has forgotten.
     pub fn behind_each(clients: &[Client], server: Process) -> Vec<Self> {
-        let read = |table| fs::read_to_string(server.path(table)).unwrap_or_default();
-        let tables = read("net/tcp") + &read("net/tcp6");
+        let tables = server.tcp_tables();
         let find = |client: &Client| {
             let ends = [client.stream().peer_addr().ok()?, client.stream().local_addr().ok()?];
             let [local, remote] = ends.map(|end| format!(":{:04X} ", end.port()));

@@ -8,9 +8,10 @@ use nix::libc;
 use tempfile::TempDir;
 
 use super::database::SHORT_QUERY;
-use super::scene::{during, is_answered};
+use super::scene::{WORKERS, during, is_answered};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
+use crate::checks::at_once;
 use crate::inside::tracer::{Call, Then, trace};
 use crate::{
     Client, Failure, Process, Target, Verdict, eventually, log_in, member_page, post, register,
@@ -28,10 +29,10 @@ pub fn checks() -> Vec<StageCheck> {
         own!(Socket, a_bad_form_is_refused),
         shared("a_form_from_another_site_is_refused"),
         shared("a_password_must_match_exactly"),
-        shared("one_of_fifty_rivals_gets_the_name").timed(),
+        own!(Socket, one_of_eight_rivals_gets_the_name).timed(),
         shared("one_connection_serves_many_registrations").timed(),
         own!(Launch, accounts_and_logins_survive_a_restart),
-        own!(Launch, no_password_is_stored),
+        own!(Launch, only_a_salted_hash_is_stored),
         own!(TracedLaunch, no_connection_is_held_while_hashing),
         own!(Launch, the_database_cannot_be_downloaded),
     ]
@@ -89,6 +90,26 @@ fn a_bad_form_is_refused(target: &Target) -> Verdict {
     register(target.address, &longest, &"🦀".repeat(1024))?.expect_status(303)
 }
 
+fn one_of_eight_rivals_gets_the_name(target: &Target) -> Verdict {
+    let password = |number| format!("password {number}");
+    let statuses =
+        at_once(
+            WORKERS,
+            |number| Ok(register(target.address, "rival", &password(number))?.status),
+        )?;
+    let losers = statuses.iter().filter(|&&status| status == 409).count();
+    let winner =
+        statuses.iter().position(|&status| status == 303).filter(|_| losers == WORKERS - 1);
+    let winner = winner.ok_or_else(|| {
+        Failure::new(
+            "8 registrations of one name at once",
+            format_args!("{statuses:?}"),
+            "one 303, and 7 times 409",
+        )
+    })?;
+    log_in(target.address, "rival", &password(winner))?.expect_status(303)
+}
+
 fn accounts_and_logins_survive_a_restart(subject: &Subject) -> Verdict {
     let (_folder, url) = lasting_database()?;
     let admission = subject.serve(&["--db", &url], |target, _| {
@@ -102,19 +123,39 @@ fn accounts_and_logins_survive_a_restart(subject: &Subject) -> Verdict {
     })
 }
 
-fn no_password_is_stored(subject: &Subject) -> Verdict {
-    let (folder, url) = lasting_database()?;
-    subject.serve(&["--db", &url], |target, _| {
-        register(target.address, "ada", PASSWORD)?.expect_status(303)
-    })?;
-    for file in fs::read_dir(folder.path())? {
-        let file = file?;
-        let is_absent =
-            memmem::find(&fs::read(file.path()).unwrap_or_default(), PASSWORD.as_bytes()).is_none();
-        let got = format!("the password, as it was typed, in {}", file.file_name().display());
-        Failure::unless(is_absent, "a registration", got, "only a salted hash of it")?;
-    }
-    Ok(())
+fn only_a_salted_hash_is_stored(subject: &Subject) -> Verdict {
+    let stored = || -> Result<Vec<u8>, Failure> {
+        let (folder, url) = lasting_database()?;
+        subject.serve(&["--db", &url], |target, _| {
+            register(target.address, "ada", PASSWORD)?.expect_status(303)
+        })?;
+        Ok(fs::read_dir(folder.path())?
+            .flatten()
+            .flat_map(|file| fs::read(file.path()))
+            .flatten()
+            .collect())
+    };
+    let (one, other) = (stored()?, stored()?);
+    let got = "the password, as it was typed, in the database's files";
+    Failure::unless(
+        memmem::find(&one, PASSWORD.as_bytes()).is_none(),
+        "a registration",
+        got,
+        "only a hash of it",
+    )?;
+    // A hash in hex or Base64. The names of tables run together too, but have few digits.
+    let words = one.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte));
+    let is_hash = |piece: &&[u8]| piece.iter().filter(|byte| byte.is_ascii_digit()).count() >= 3;
+    let common = words
+        .flat_map(|word| word.windows(32))
+        .filter(is_hash)
+        .find(|piece| memmem::find(&other, piece).is_some());
+    Failure::unless(
+        common.is_none(),
+        "the same registration to two new servers",
+        format_args!("{} in both databases", common.unwrap_or_default().escape_ascii()),
+        "hashes that differ, by a random salt",
+    )
 }
 
 fn no_connection_is_held_while_hashing(subject: &Subject) -> Verdict {

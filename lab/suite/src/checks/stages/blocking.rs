@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::scene::{WORKERS, during, expect_no_spin, several};
+use super::scene::{WORKERS, during, expect_no_spin, is_answered, several};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::say_hello;
@@ -17,6 +17,7 @@ pub fn checks() -> Vec<StageCheck> {
     vec![
         shared("hello_is_answered"),
         own!(Launch, help_lists_the_flags),
+        own!(Inside, only_this_machine_can_connect),
         own!(Socket, a_sleep_takes_its_time),
         own!(Launch, a_bad_sleep_is_refused),
         shared("an_unread_body_does_not_spoil_the_next_request"),
@@ -29,6 +30,7 @@ pub fn checks() -> Vec<StageCheck> {
         shared("connections_persist_or_close_as_asked"),
         own!(Socket, clients_that_vanish_do_no_harm),
         own!(Inside, clients_that_leave_are_forgotten),
+        own!(Inside, lingering_has_an_end),
         own!(Inside, a_stop_and_continue_does_no_harm),
         own!(Inside, an_idle_server_sleeps),
         own!(Deadline, a_silent_client_is_closed_on_time),
@@ -61,6 +63,11 @@ fn help_lists_the_flags(subject: &Subject) -> Verdict {
             expected,
         )
     })
+}
+
+fn only_this_machine_can_connect(target: &Target, server: Process) -> Verdict {
+    let is_exposed = server.listens_everywhere(target.address.port());
+    Failure::unless(!is_exposed, "--port 0", "a listener on every address", "one on 127.0.0.1")
 }
 
 pub fn expect_to_take_its_time(target: &Target, route: &str) -> Verdict {
@@ -99,12 +106,27 @@ fn clients_that_vanish_do_no_harm(target: &Target) -> Verdict {
         ))
 }
 
+fn sockets(server: Process) -> usize {
+    let descriptors = server.open_descriptors();
+    descriptors.iter().filter(|it| it.target.to_string_lossy().starts_with("socket:")).count()
+}
+
+fn lingering_has_an_end(target: &Target, server: Process) -> Verdict {
+    let (at_first, mut client) = (sockets(server), target.connect()?);
+    client.ask(request("GET /demo/hello", &["Connection: close"]))?;
+    let scene = "a last request, from a client that then never hangs up";
+    target.soon(|| {
+        Failure::unless(
+            sockets(server) <= at_first,
+            scene,
+            "its socket still open after 4 s",
+            "a close after 2 s",
+        )
+    })
+}
+
 fn clients_that_leave_are_forgotten(target: &Target, server: Process) -> Verdict {
-    let sockets = || {
-        let descriptors = server.open_descriptors();
-        descriptors.iter().filter(|it| it.target.to_string_lossy().starts_with("socket:")).count()
-    };
-    let at_first = sockets();
+    let at_first = sockets(server);
     drop(target.connect()?);
     expect_no_spin(server, "a connection that is closed without a word", &[])?;
     say_hello(&mut target.connect()?)?;
@@ -115,7 +137,7 @@ fn clients_that_leave_are_forgotten(target: &Target, server: Process) -> Verdict
     let scene = "six clients that each hang up, at different points";
     expect_no_spin(server, scene, &[])?;
     target.soon(|| {
-        let left = sockets().saturating_sub(at_first);
+        let left = sockets(server).saturating_sub(at_first);
         Failure::unless(
             left == 0,
             scene,
@@ -165,7 +187,11 @@ pub fn expect_closed_on_time(
     scene: &str,
 ) -> Verdict {
     let timeout = target.idle_timeout;
-    let is_open = client.is_silent_for(timeout + LATENESS)?;
+    // A server that is awake at the limit may only be waiting for a core.
+    let is_open = client.is_silent_for(timeout + LATENESS)? && {
+        target.settle();
+        !is_answered(client)
+    };
     let time = since.elapsed();
     let got = format!(
         "{} after {time:.1?}",

@@ -20,6 +20,7 @@ pub fn checks() -> Vec<StageCheck> {
         own!(Socket, a_returned_connection_wakes_a_waiter),
         own!(Socket, a_third_query_is_refused_after_two_seconds).timed(),
         own!(Inside, a_wake_up_does_not_move_the_deadline).timed(),
+        own!(Inside, no_connection_is_lost_to_a_refusal_or_a_reset),
         own!(Socket, no_other_route_borrows_a_connection),
     ]
 }
@@ -84,37 +85,66 @@ fn a_returned_connection_wakes_a_waiter(target: &Target) -> Verdict {
     target.finish(long)
 }
 
-/// Expects the first answer to `waiters`, which began to wait after `since`, to be a 503 at 2 s.
-fn expect_refusal(waiters: &mut [Client], since: Instant, scene: &str) -> Verdict {
-    let expected = "503 after a wait of 2 s in all";
-    let first =
-        first_answered(&waiters.iter().collect::<Vec<_>>(), since + Duration::from_millis(2700));
-    let time = since.elapsed();
-    let first = first.ok_or_else(|| {
-        Failure::new(scene, format_args!("it still waiting after {time:.1?}"), expected)
-    })?;
-    let status = waiters[first].reply().map_err(during(scene))?.status;
-    let is_right = status == 503 && time >= Duration::from_millis(1900);
-    Failure::unless(is_right, scene, format_args!("{status} after {time:.1?}"), expected)
+/// Requests that have found both connections out.
+struct Waiters {
+    clients: Vec<Client>,
+    /// They began to wait between these two moments.
+    earliest: Instant,
+    latest: Instant,
+}
+
+impl Waiters {
+    fn begin(target: &Target, count: usize, path: &str) -> Result<Self, Failure> {
+        let earliest = Instant::now();
+        Ok(Self { clients: target.occupy(count, path)?, earliest, latest: Instant::now() })
+    }
+
+    /// Expects the first answer to be a 503 at 2 s.
+    fn expect_refusal(mut self, target: &Target, scene: &str) -> Verdict {
+        let expected = "503 after a wait of 2 s in all";
+        let limit = Duration::from_millis(if target.process.is_some() { 2250 } else { 2700 });
+        let clients: Vec<&Client> = self.clients.iter().collect();
+        let first = first_answered(&clients, self.latest + limit).or_else(|| {
+            // A server that is awake at the limit may only be waiting for a core.
+            target.settle();
+            first_answered(&clients, Instant::now())
+        });
+        let time = self.earliest.elapsed();
+        let first = first.ok_or_else(|| {
+            Failure::new(scene, format_args!("it still waiting after {time:.1?}"), expected)
+        })?;
+        let status = self.clients[first].reply().map_err(during(scene))?.status;
+        let is_right = status == 503 && time >= Duration::from_millis(1900);
+        Failure::unless(is_right, scene, format_args!("{status} after {time:.1?}"), expected)
+    }
 }
 
 fn a_third_query_is_refused_after_two_seconds(target: &Target) -> Verdict {
     let long = target.occupy(2, LONG_QUERY)?;
-    let since = Instant::now();
-    expect_refusal(&mut [target.begin(SHORT_QUERY)?], since, "2 queries of 5 s, then a third")?;
+    Waiters::begin(target, 1, SHORT_QUERY)?
+        .expect_refusal(target, "2 queries of 5 s, then a third")?;
     target.finish(long)
 }
 
 fn a_wake_up_does_not_move_the_deadline(target: &Target, server: Process) -> Verdict {
     let _long = target.occupy(1, LONG_QUERY)?;
     let mut brief = target.occupy(1, "/demo/query?ms=1400")?.remove(0);
-    let since = Instant::now();
-    let mut waiters = target.occupy(2, LONG_QUERY)?;
+    let waiters = Waiters::begin(target, 2, LONG_QUERY)?;
     brief.reply()?.expect_status(200)?;
     server.settle();
     server.while_stopped(|| ());
     let scene = "a query that waits for a connection, and is woken after 1.4 s to find that another took it";
-    expect_refusal(&mut waiters, since, scene)
+    waiters.expect_refusal(target, scene)
+}
+
+fn no_connection_is_lost_to_a_refusal_or_a_reset(target: &Target, _: Process) -> Verdict {
+    let mut holders = target.occupy(2, "/demo/query?ms=2400")?;
+    let refused = target.occupy(2, SHORT_QUERY)?;
+    holders.remove(0).reset()?;
+    holders.into_iter().chain(refused).try_for_each(|mut client| client.reply().map(drop))?;
+    two_queries_run_at_once(target).map_err(during(
+        "2 queries that are refused and one whose client resets; then 2 queries at once",
+    ))
 }
 
 fn no_other_route_borrows_a_connection(target: &Target) -> Verdict {

@@ -16,6 +16,7 @@ pub fn checks() -> Vec<StageCheck> {
         shared("a_browser_sized_head_is_accepted"),
         own!(Socket, a_head_may_be_written_in_many_ways),
         shared("malformed_heads_are_rejected"),
+        own!(Socket, odd_bytes_get_an_answer),
         own!(Socket, exactly_one_host_is_required),
         own!(Socket, unknown_methods_and_versions_are_refused),
         shared("a_doubtful_length_is_rejected"),
@@ -61,6 +62,22 @@ fn a_head_may_be_written_in_many_ways(target: &Target) -> Verdict {
             .expect_ok("\r\n\r\n")?;
     }
     Ok(())
+}
+
+/// Each may be served or refused. What it must not do is make the parser panic.
+fn odd_bytes_get_an_answer(target: &Target) -> Verdict {
+    let heads: [&[u8]; 6] = [
+        b"GET /demo/hello HTTP/1.1\r\nHost: h\r\nX: \xff\xfe\r\n\r\n",
+        b"GET /\xe6\xb5 HTTP/1.1\r\nHost: h\r\n\r\n",
+        "GET /% HTTP/1é\r\nHost: h\r\n\r\n".as_bytes(),
+        b"GET /%F HTTP/1.1\r\nHost: h\r\n\r\n",
+        b"GET  HTTP/1.1\r\nHost: h\r\n\r\n",
+        b"GET /demo/hello HTTP/1.1\r\nHost: h\r\n:\r\n\r\n",
+    ];
+    heads.into_iter().try_for_each(|head| {
+        let reply = target.ask(head)?;
+        reply.expect(reply.status != 500, "a reply or a refusal, and no error of the server's own")
+    })
 }
 
 fn exactly_one_host_is_required(target: &Target) -> Verdict {

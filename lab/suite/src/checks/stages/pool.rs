@@ -24,6 +24,7 @@ pub fn checks() -> Vec<StageCheck> {
         own!(Launch, the_workers_flag_is_obeyed),
         own!(Inside, no_thread_is_made_for_a_job),
         own!(Socket, jobs_start_in_order_of_arrival).timed(),
+        own!(Socket, a_long_queue_is_served),
         own!(Inside, a_worker_survives_waking_to_an_empty_queue),
         own!(Traced, a_job_always_wakes_a_worker),
         own!(Traced, a_burst_of_jobs_wakes_enough_workers),
@@ -123,6 +124,13 @@ fn jobs_start_in_order_of_arrival(target: &Target) -> Verdict {
         "first in, first out",
     )?;
     target.finish(slow)
+}
+
+fn a_long_queue_is_served(target: &Target) -> Verdict {
+    let mut clients = target.occupy(WORKERS, "/demo/sleep?ms=500")?;
+    clients.extend(several(80, || target.begin(FAST))?);
+    (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200)))
+        .map_err(during("8 requests that take 0.5 s, and 80 fast ones behind them"))
 }
 
 fn a_worker_survives_waking_to_an_empty_queue(target: &Target, server: Process) -> Verdict {

@@ -1,14 +1,18 @@
 //! Milestone 3: waiting costs no thread and no CPU, and no event is lost.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use nix::libc;
 
 use super::scene::{
-    FAST, LARGE_BODY, SLOW, WORKERS, during, expect_no_spin, if_stuck, is_answered, several,
+    AT_ONCE, FAST, LARGE_BODY, SLOW, WORKERS, during, expect_no_spin, if_stuck, is_answered,
+    several,
 };
+use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
 use crate::inside::Socket;
@@ -25,9 +29,10 @@ pub fn checks() -> Vec<StageCheck> {
         own!(Inside, quiet_connections_cost_no_cpu),
         own!(Inside, a_stalled_reply_costs_no_cpu),
         own!(Inside, a_connection_that_is_being_served_is_not_reported_again),
+        own!(Socket, input_that_comes_during_a_request_waits_for_it),
         own!(Traced, no_event_is_lost),
         own!(Traced, no_reply_waits_for_a_tick),
-        own!(Inside, a_reply_never_reaches_another_client),
+        own!(Launch, a_reply_never_reaches_another_client),
     ]
 }
 
@@ -90,7 +95,14 @@ fn a_connection_that_is_being_served_is_not_reported_again(
     target: &Target,
     server: Process,
 ) -> Verdict {
-    let mut clients = target.occupy(1, SLOW)?;
+    // Several in a row, since on a busy machine a spin takes long to show.
+    let occupy = || -> Result<[Client; 1], Failure> {
+        let mut client = target.connect()?;
+        client.send(request(&format!("GET {SLOW}"), &[]).repeat(4))?;
+        server.settle();
+        Ok([client])
+    };
+    let mut clients = occupy()?;
     clients[0].send(request("GET /demo/hello", &[]))?;
     let scene = "a slow request, and a second on the same connection while a worker has the first";
     expect_no_spin(server, scene, &clients)?;
@@ -100,14 +112,29 @@ fn a_connection_that_is_being_served_is_not_reported_again(
             .expect(first.body != HELLO.as_bytes(), "the slow reply first")
             .map_err(during(scene))?;
     }
-    let clients = target.occupy(1, SLOW)?;
+    let clients = occupy()?;
     clients[0].half_close()?;
     expect_no_spin(server, "a slow request, and a half close while a worker has it", &clients)?;
-    target.occupy(1, SLOW)?.remove(0).reset()?;
+    occupy()?.into_iter().try_for_each(Client::reset)?;
     expect_no_spin(server, "a slow request, and a reset while a worker has it", &[])
 }
 
-/// Whenever a thread arms a socket, the socket is ready at once and the thread loses its core.
+fn input_that_comes_during_a_request_waits_for_it(target: &Target) -> Verdict {
+    let mut client = target.occupy(1, "/demo/sleep?ms=2000")?.remove(0);
+    // More pieces than workers, in case each is given to one that then waits for the connection.
+    for piece in request("GET /demo/hello", &[]).as_bytes().chunks(4) {
+        client.send(piece)?;
+        target.settle();
+    }
+    let scene = "a request that takes 2 s and, while a worker has it, a hello in 12 pieces";
+    let fast = target.begin(FAST)?.watching(target.process, AT_ONCE / 2).reply();
+    fast.map_err(during(format!("{scene}; then a fast request from another client")))
+        .map_err(if_stuck("one connection takes one worker at most"))?;
+    client.reply().and_then(|_| client.reply()?.expect_ok(HELLO)).map_err(during(scene))
+}
+
+/// Whenever a thread arms a socket, or finds it empty, more input comes at once and the thread
+/// loses its core.
 fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
     let (mut client, text) =
         (target.hurried(target.connect()?), request(&format!("GET {FAST}"), &[]).repeat(2));
@@ -118,16 +145,30 @@ fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
     }
     several(2, || client.reply()?.expect_status(200))?;
     let (stream, pieces) = (client.stream().try_clone()?, Mutex::new(text.as_bytes().chunks(12)));
+    let has_input = AtomicBool::new(false);
     let send_a_piece = || {
         let mut pieces = pieces.lock().expect("nothing panics with it locked");
+        has_input.store(true, SeqCst);
         pieces.next().is_some_and(|piece| (&stream).write_all(piece).is_ok())
     };
-    let decide = |call: &Call| match call.number {
-        libc::SYS_epoll_ctl => {
-            send_a_piece();
-            Then::GoLast
+    // For each thread that is inside a read of the socket, whether there was nothing to read.
+    let (mut reading, socket) =
+        (BTreeMap::new(), Socket::behind(&client, server).map(|it| it.name()));
+    let decide = |call: &Call| {
+        let is_the_moment = match call.number {
+            libc::SYS_read | libc::SYS_recvfrom if call.file() == socket => {
+                reading.remove(&call.thread).unwrap_or_else(|| {
+                    reading.insert(call.thread, !has_input.swap(false, SeqCst));
+                    false
+                })
+            }
+            number => number == libc::SYS_epoll_ctl,
+        };
+        if !is_the_moment {
+            return Then::Go;
         }
-        _ => Then::Go,
+        send_a_piece();
+        Then::GoLast
     };
     let scene = |mut client: Client| {
         while send_a_piece() {
@@ -137,7 +178,7 @@ fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
     };
     trace(server, decide, || scene(client))
         .map_err(during(
-            "two requests in pieces, with each thread held up just after it arms a socket",
+            "two requests in pieces, with each thread held up just after it arms the socket or finds it empty",
         ))
         .map_err(if_stuck(
             "a connection must be where the loop will look for it before its event can come",
@@ -168,19 +209,41 @@ fn no_reply_waits_for_a_tick(target: &Target, server: Process) -> Verdict {
     )
 }
 
-fn a_reply_never_reaches_another_client(target: &Target, server: Process) -> Verdict {
-    let gone = target.occupy(6, "/demo/sleep?ms=800")?;
-    gone.into_iter().try_for_each(Client::reset)?;
-    server.settle();
-    // These get the descriptors, and any slots, that the server has just freed.
+fn a_reply_never_reaches_another_client(subject: &Subject) -> Verdict {
+    let one_loop: &[&str] = if subject.stage >= 10 { &["--loops", "1"] } else { &[] };
+    for millis in [800, 3000] {
+        if subject
+            .serve(one_loop, |target, _| replace_clients(target, Duration::from_millis(millis)))?
+        {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether the new clients came in time for the trial to count.
+fn replace_clients(target: &Target, time: Duration) -> Result<bool, Failure> {
     let began = Instant::now();
-    let mut newcomers = target.occupy(6, "/demo/sleep?ms=2000")?;
-    newcomers.extend(several(2, || target.connect())?);
-    std::thread::sleep(Duration::from_millis(1200));
+    let gone = target.occupy(3, &format!("/demo/sleep?ms={}", time.as_millis()))?;
+    let results_due = Instant::now() + time;
+    gone.into_iter().try_for_each(Client::reset)?;
+    target.settle();
+    // These get the descriptors, and any slots, that the server has just freed.
+    let mut newcomers = target.occupy(2, SLOW)?;
+    newcomers.push(target.connect()?);
+    target.settle();
+    let were_in_time = began.elapsed() < time;
+    std::thread::sleep(
+        results_due.saturating_duration_since(Instant::now()) + Duration::from_millis(50),
+    );
+    target.settle();
     Failure::unless(
-        !newcomers.iter().any(is_answered) || began.elapsed() >= Duration::from_secs(2),
-        "6 requests of 0.8 s whose clients reset, then new clients that ask for 2 s or for nothing",
-        "a reply or a close for a new client, before 2 s had passed",
+        !newcomers.iter().any(is_answered) || began.elapsed() >= Duration::from_secs(5),
+        format_args!(
+            "3 requests of {time:?} whose clients reset, then new clients that ask for 5 s or for nothing"
+        ),
+        "a reply or a close for a new client, before 5 s had passed",
         "the result for a client that has gone to be dropped",
-    )
+    )?;
+    Ok(were_in_time)
 }

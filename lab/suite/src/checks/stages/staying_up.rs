@@ -1,6 +1,5 @@
 //! Milestone 9: a queue that refuses, deadlines, a log and a graceful stop.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,10 +13,11 @@ use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 use tempfile::TempDir;
 
-use super::scene::{FAST, any_answered, during, if_stuck, several};
+use super::scene::{AT_ONCE, FAST, any_answered, during, if_stuck, several};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
+use crate::inside::Wait;
 use crate::inside::tracer::{Call, Then, trace};
 use crate::{Failure, Running, Target, Verdict, request};
 
@@ -106,7 +106,7 @@ fn expect_stop(target: &Target, server: &mut Running, mut meanwhile: impl FnMut(
 }
 
 fn a_stuck_log_delays_no_request_and_no_stop(subject: &Subject) -> Verdict {
-    subject.serve(&["--access-log", "-"], |target, server| {
+    subject.serve_to_its_end(&["--access-log", "-"], |target, server| {
         let scene = "3,000 requests, logged to a pipe that nobody reads";
         ask_many_times(target, 3000).map_err(during(scene))?;
         server.signal(Signal::SIGTERM)?;
@@ -119,7 +119,7 @@ fn a_stuck_log_drops_lines_and_counts_them(subject: &Subject) -> Verdict {
     let path = folder.path().join("log");
     mkfifo(&path, Mode::S_IRWXU).map_err(io::Error::from)?;
     let mut log = File::options().read(true).custom_flags(O_NONBLOCK).open(&path)?;
-    subject.serve(&["--access-log", &path.to_string_lossy()], |target, server| {
+    subject.serve_to_its_end(&["--access-log", &path.to_string_lossy()], |target, server| {
         let scene = "25,000 requests, logged to a pipe that is read only afterwards; then SIGTERM";
         ask_many_times(target, 25_000).map_err(during(scene))?;
         let mut text = Vec::new();
@@ -151,31 +151,36 @@ fn a_stuck_log_drops_lines_and_counts_them(subject: &Subject) -> Verdict {
 }
 
 fn a_stop_answers_clients_in_the_accept_queue(subject: &Subject) -> Verdict {
-    subject.serve(&[], |target, server| {
-        // Nothing is accepted until the signal is sent, nor before any other thread has acted on it.
-        let (sending, mut acceptors) = (Mutex::new(()), BTreeSet::new());
-        let decide = |call: &Call| match call.number {
-            libc::SYS_accept | libc::SYS_accept4 if acceptors.insert(call.thread) => {
-                drop(sending.lock());
-                Then::GoLast
+    subject.serve_to_its_end(&[], |target, server| {
+        // Whoever accepts is held up until every other thread has acted on the signal.
+        let held: Mutex<Option<Vec<u32>>> = Mutex::default();
+        let held = || held.lock().expect("nothing panics with it locked");
+        let decide = |call: &Call| match (call.number, &mut *held()) {
+            (libc::SYS_accept | libc::SYS_accept4, Some(threads)) => {
+                threads.push(call.thread);
+                Then::Stay
             }
             _ => Then::Go,
         };
-        trace(server.process(), decide, || {
-            let guard = sending.lock();
+        let clients = trace(server.process(), decide, || {
+            *held() = Some(Vec::new());
             let clients = several(12, || target.begin(FAST))?;
             server.signal(Signal::SIGTERM)?;
-            drop(guard);
-            clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200))
-        })
-        .map_err(during(
-            "12 requests on connections that the server had not yet accepted, then SIGTERM",
-        ))
+            let (mut wait, threads) =
+                (Wait::new(target.process, AT_ONCE), || held().clone().unwrap_or_default());
+            while !server.process().is_settled_but_for(&threads()) && !wait.is_over() {
+                thread::sleep(Duration::from_millis(2));
+            }
+            Ok(clients)
+        })?;
+        (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200))).map_err(
+            during("12 requests on connections that the server had not yet accepted, then SIGTERM"),
+        )
     })
 }
 
 fn a_stop_takes_no_new_clients(subject: &Subject) -> Verdict {
-    subject.serve(&[], |target, server| {
+    subject.serve_to_its_end(&[], |target, server| {
         let mut slow = target.occupy(1, "/demo/sleep?ms=2500")?.remove(0);
         server.signal(Signal::SIGTERM)?;
         // Time for a loop that learns of the signal at its next tick.

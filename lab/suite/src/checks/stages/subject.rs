@@ -22,8 +22,34 @@ impl Subject<'_> {
         flags.chunks(2).fold(program, |program, pair| program.with_value(pair[0], pair[1]))
     }
 
-    /// Runs `scene` against a new server, once that has made its threads.
+    /// Runs `scene` against a new server, which must come through it with all its threads.
     pub fn serve<T>(
+        &self,
+        flags: &[&str],
+        scene: impl FnOnce(&Target, &mut Running) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        self.serve_to_its_end(flags, |target, server| {
+            let before = server.process().activity().threads;
+            let result = scene(target, server)?;
+            server.process().settle();
+            let after = server.process().activity().threads;
+            let lost = before.keys().filter(|id| !after.contains_key(id)).count();
+            let expect = |holds, got: &str| {
+                Failure::unless(
+                    holds,
+                    "this check's clients",
+                    got,
+                    "what goes wrong with a client to end only its connection",
+                )
+            };
+            expect(!server.has_ended(), "the end of the server")?;
+            expect(lost == 0, &format!("the end of {lost} of its threads"))?;
+            Ok(result)
+        })
+    }
+
+    /// Runs `scene` against a new server, once that has made its threads.
+    pub fn serve_to_its_end<T>(
         &self,
         flags: &[&str],
         scene: impl FnOnce(&Target, &mut Running) -> Result<T, Failure>,
