@@ -114,7 +114,7 @@ impl fmt::Display for Registration {
 pub struct Socket {
     /// Zero until it is accepted, and again once it is closed.
     pub inode: u64,
-    unread: u64,
+    pub unread: u64,
     server: Process,
 }
 

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -15,6 +15,7 @@ use nix::sys::ptrace::{self, Options};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
+use super::Wait;
 use crate::{Failure, Process};
 
 /// A thread that is stopped on its way into a system call, or out of it.
@@ -90,6 +91,34 @@ pub fn trace<T>(
         });
         is_over.store(true, SeqCst);
         result
+    })
+}
+
+/// Runs `moves`, and holds each thread that then makes a chosen call until the others have done all
+/// that they can. After that the server runs at its full speed again.
+pub fn holding<T>(
+    server: Process,
+    is_chosen: impl Fn(&Call) -> bool + Sync,
+    moves: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let held: Mutex<Option<Vec<u32>>> = Mutex::default();
+    let held = || held.lock().expect("nothing panics with it locked");
+    let decide = |call: &Call| match &mut *held() {
+        Some(threads) if is_chosen(call) => {
+            threads.push(call.thread);
+            Then::Stay
+        }
+        _ => Then::Go,
+    };
+    trace(server, decide, || {
+        *held() = Some(Vec::new());
+        let result = moves()?;
+        let mut wait = Wait::new(Some(server), Duration::from_secs(1));
+        let threads = || held().clone().unwrap_or_default();
+        while !server.is_settled_but_for(&threads()) && !wait.is_over() {
+            thread::sleep(Duration::from_millis(2));
+        }
+        Ok(result)
     })
 }
 

@@ -148,10 +148,19 @@ fn clients_that_leave_are_forgotten(target: &Target, server: Process) -> Verdict
 }
 
 fn a_stop_and_continue_does_no_harm(target: &Target, server: Process) -> Verdict {
-    server.while_stopped(|| ());
-    server.settle();
-    let scene = "SIGSTOP and SIGCONT, which make a wait fail with EINTR, then a hello";
-    target.connect().and_then(|mut client| say_hello(&mut client)).map_err(during(scene))
+    let interrupt = || {
+        server.settle();
+        server.while_stopped(|| ());
+        server.settle();
+    };
+    let attempt = || {
+        interrupt();
+        let mut client = target.connect()?;
+        say_hello(&mut client)?;
+        interrupt();
+        say_hello(&mut client)
+    };
+    attempt().map_err(during("two hellos on one connection, each after SIGSTOP and SIGCONT, which make a wait fail with EINTR"))
 }
 
 fn an_idle_server_sleeps(target: &Target, server: Process) -> Verdict {

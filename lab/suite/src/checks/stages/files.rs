@@ -6,6 +6,7 @@ use nix::libc;
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 
+use super::reactor::greeted;
 use super::scene::{FAST, WORKERS, during, expect_no_spin, several};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
@@ -30,6 +31,7 @@ pub fn checks() -> Vec<StageCheck> {
         shared("a_file_that_shrinks_ends_the_connection"),
         shared("a_load_leaks_no_descriptors"),
         shared("demo_routes_are_off_beside_a_root"),
+        own!(Launch, a_file_is_not_missing_for_lack_of_descriptors),
         own!(Launch, a_root_must_be_a_folder),
     ]
 }
@@ -86,6 +88,8 @@ fn a_stalled_download_holds_no_thread(target: &Target, server: Process) -> Verdi
         client.receive("the start of the file").map(|_| client)
     };
     let stalled = several(WORKERS + 1, stall).map_err(during(scene))?;
+    // Filling the kernel's buffers is real work.
+    server.settle();
     expect_no_spin(server, scene, &stalled)?;
     target
         .get(FAST)
@@ -104,6 +108,18 @@ fn a_download_that_keeps_moving_is_not_cut_off(target: &Target) -> Verdict {
     };
     download()
         .map_err(during("a download that takes three idle timeouts, and never pauses for one"))
+}
+
+fn a_file_is_not_missing_for_lack_of_descriptors(subject: &Subject) -> Verdict {
+    let program = &subject.program.after("ulimit -n 64");
+    Subject { program, ..*subject }.serve(&[], |target, _| {
+        let mut first = greeted(target, 1)?.remove(0);
+        let _crowd = several(80, || target.connect())?;
+        target.settle();
+        let reply = first.get("/medium.bin")?;
+        (reply.expect(matches!(reply.status, 200 | 503), "status 503, or the file"))
+            .map_err(during("80 connections to a server with 64 descriptors, then a request for a file that exists"))
+    })
 }
 
 fn a_root_must_be_a_folder(subject: &Subject) -> Verdict {

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use memchr::memmem;
 
-use super::scene::during;
+use super::scene::{during, if_stuck};
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, expect_rejection, say_hello};
 use crate::{Failure, Process, Target, Verdict, request};
@@ -26,6 +26,7 @@ pub fn checks() -> Vec<StageCheck> {
         shared("expect_continue_is_answered_at_once"),
         shared("half_a_body_is_never_handled"),
         shared("a_request_past_a_limit_is_refused_promptly"),
+        own!(Socket, chunk_lines_and_trailers_have_a_limit),
         own!(Socket, a_reply_to_head_has_no_body),
         shared("every_reply_has_a_date_and_a_length"),
         shared("reading_pauses_while_output_is_backed_up"),
@@ -90,6 +91,19 @@ fn unknown_methods_and_versions_are_refused(target: &Target) -> Verdict {
     target.ask(request("BREW /demo/hello", &[]))?.expect_status(501)?;
     expect_rejection(target, "GET /demo/hello HTTP/2.0\r\nHost: h\r\n\r\n", 505)?;
     expect_rejection(target, request("GET demo", &[]), 400)
+}
+
+fn chunk_lines_and_trailers_have_a_limit(target: &Target) -> Verdict {
+    let head = request("POST /demo/echo", &["Transfer-Encoding: chunked"]);
+    let trailers = format!("T: {}\r\n", "t".repeat(1000)).repeat(70);
+    [format!("1;{}", "a".repeat(70_000)), format!("0\r\n{trailers}")].into_iter().try_for_each(
+        |endless| {
+            let reply = target
+                .ask(head.clone() + &endless)
+                .map_err(if_stuck("past 64 KiB, refuse without waiting for the end"))?;
+            reply.expect(matches!(reply.status, 400 | 431), "status 400 or 431")
+        },
+    )
 }
 
 fn a_reply_to_head_has_no_body(target: &Target) -> Verdict {

@@ -152,8 +152,6 @@ fn a_worker_survives_waking_to_an_empty_queue(target: &Target, server: Process) 
 }
 
 fn a_job_always_wakes_a_worker(target: &Target, server: Process) -> Verdict {
-    // First with nothing held up, so that another fault is not taken for this one.
-    target.get(FAST)?.expect_status(200)?;
     let decide = |call: &Call| if call.is_futex_wake() { Then::GoLast } else { Then::Go };
     trace(server, decide, || several(3, || target.hurried(target.begin(FAST)?).reply()).map(drop))
         .map_err(during("a request, with each thread held up whenever it wakes another"))

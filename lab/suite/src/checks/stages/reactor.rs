@@ -15,8 +15,8 @@ use super::scene::{
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
-use crate::inside::Socket;
 use crate::inside::tracer::{Call, Then, trace};
+use crate::inside::{Socket, Wait};
 use crate::{Client, Failure, Fixture, Process, Target, Verdict, request};
 
 pub fn checks() -> Vec<StageCheck> {
@@ -88,6 +88,8 @@ fn quiet_connections_cost_no_cpu(target: &Target, server: Process) -> Verdict {
 fn a_stalled_reply_costs_no_cpu(target: &Target, server: Process) -> Verdict {
     let mut client = target.begin_download()?;
     client.send(request("GET /demo/hello", &[]))?;
+    // Filling the kernel's buffer is real work.
+    server.settle();
     expect_no_spin(server, "a request for 8 MiB that is not read, and another behind it", &[client])
 }
 
@@ -171,9 +173,19 @@ fn no_event_is_lost(target: &Target, server: Process) -> Verdict {
         Then::GoLast
     };
     let scene = |mut client: Client| {
-        while send_a_piece() {
+        // Another piece would make another event, and so hide one that was lost.
+        let has_taken_all = || {
+            let mut wait = Wait::new(Some(server), AT_ONCE);
             server.settle();
-        }
+            while Socket::behind(&client, server).is_some_and(|socket| socket.unread > 0) {
+                if wait.is_over() {
+                    return false;
+                }
+                std::thread::sleep(Wait::STEP);
+            }
+            true
+        };
+        while send_a_piece() && has_taken_all() {}
         several(2, || client.reply()?.expect_status(200)).map(drop)
     };
     trace(server, decide, || scene(client))

@@ -122,7 +122,8 @@ impl Target<'_> {
 /// Expects the server to fall asleep. It goes by CPU time, which a busy machine does not add to.
 /// A failure shows how the sockets behind `clients` are armed.
 pub fn expect_no_spin(server: Process, scene: &str, clients: &[Client]) -> Verdict {
-    const ENOUGH_TO_FINISH: Duration = Duration::from_millis(150);
+    // Little, because on a busy machine a spin gets little before its cause has passed.
+    const ENOUGH_TO_FINISH: Duration = Duration::from_millis(30);
     let (began, at_first) = (Instant::now(), server.activity().cpu);
     loop {
         let before = server.activity().cpu;

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::Mutex;
+
 use std::thread;
 use std::time::Duration;
 
@@ -13,17 +13,18 @@ use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 use tempfile::TempDir;
 
-use super::scene::{AT_ONCE, FAST, any_answered, during, if_stuck, several};
+use super::scene::{FAST, any_answered, during, if_stuck, several};
 use super::subject::Subject;
 use super::{StageCheck, own, shared};
 use crate::checks::{HELLO, say_hello};
-use crate::inside::Wait;
-use crate::inside::tracer::{Call, Then, trace};
+
+use crate::inside::tracer::{Call, holding};
 use crate::{Failure, Running, Target, Verdict, request};
 
 pub fn checks() -> Vec<StageCheck> {
     vec![
         own!(Launch, the_queue_holds_what_its_flag_says).timed(),
+        own!(TracedLaunch, nobody_is_refused_while_workers_are_idle),
         shared("a_full_queue_refuses").timed(),
         shared("a_full_queue_still_finishes_a_reply"),
         shared("a_head_that_trickles_is_closed"),
@@ -68,6 +69,19 @@ fn the_queue_holds_what_its_flag_says(subject: &Subject) -> Verdict {
             .get(FAST)?
             .expect_status(200)
             .map_err(during(format!("{scene}; then another, once the queue was empty")))
+    })
+}
+
+fn nobody_is_refused_while_workers_are_idle(subject: &Subject) -> Verdict {
+    subject.serve(&["--queue", "1"], |target, server| {
+        // No worker wakes until every request has been queued or refused.
+        let is_wait = |call: &Call| call.number == libc::SYS_futex && !call.is_futex_wake();
+        let clients = holding(server.process(), is_wait, || several(4, || target.begin(FAST)))?;
+        (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200)))
+            .map_err(during("--queue 1, and 4 requests before any of 8 idle workers had woken"))
+            .map_err(if_stuck(
+                "a job that an idle worker is about to take does not count as waiting",
+            ))
     })
 }
 
@@ -153,24 +167,10 @@ fn a_stuck_log_drops_lines_and_counts_them(subject: &Subject) -> Verdict {
 fn a_stop_answers_clients_in_the_accept_queue(subject: &Subject) -> Verdict {
     subject.serve_to_its_end(&[], |target, server| {
         // Whoever accepts is held up until every other thread has acted on the signal.
-        let held: Mutex<Option<Vec<u32>>> = Mutex::default();
-        let held = || held.lock().expect("nothing panics with it locked");
-        let decide = |call: &Call| match (call.number, &mut *held()) {
-            (libc::SYS_accept | libc::SYS_accept4, Some(threads)) => {
-                threads.push(call.thread);
-                Then::Stay
-            }
-            _ => Then::Go,
-        };
-        let clients = trace(server.process(), decide, || {
-            *held() = Some(Vec::new());
+        let is_accept = |call: &Call| matches!(call.number, libc::SYS_accept | libc::SYS_accept4);
+        let clients = holding(server.process(), is_accept, || {
             let clients = several(12, || target.begin(FAST))?;
             server.signal(Signal::SIGTERM)?;
-            let (mut wait, threads) =
-                (Wait::new(target.process, AT_ONCE), || held().clone().unwrap_or_default());
-            while !server.process().is_settled_but_for(&threads()) && !wait.is_over() {
-                thread::sleep(Duration::from_millis(2));
-            }
             Ok(clients)
         })?;
         (clients.into_iter().try_for_each(|mut client| client.reply()?.expect_status(200))).map_err(
