@@ -59,7 +59,7 @@ impl Server {
             does(format!("calls dispatch({token}, ..)"));
             let outcome = if stays { "is still there" } else { "has left" };
             let serve = move || {
-                let is_by_worker = me().role == "pool worker";
+                let is_by_worker = me().role == "handler";
                 if !is_by_worker {
                     request.begin();
                     kit::fail!(
@@ -80,7 +80,7 @@ impl Server {
     fn start_workers(&mut self) {
         for request in &mut self.requests {
             if let Some(job) = request.queued.with(Option::take) {
-                request.worker = Some(Call::start("pool worker", "", || (job(), me()).1));
+                request.worker = Some(Call::start("handler", "", || (job(), me()).1));
             }
         }
     }

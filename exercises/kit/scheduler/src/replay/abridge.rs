@@ -140,6 +140,25 @@ pub fn fold(rows: &mut [Row]) {
     }
 }
 
+/// If there are too many columns, has the threads of a role share one, the largest role first.
+/// The thread that the failure is about keeps its own.
+pub fn share_columns(run: &Run, rows: &mut [Row]) {
+    loop {
+        let mut names = columns(&*rows);
+        let are_too_many = names.len() > MOST_COLUMNS;
+        names.retain(|&name| !run.is_subject(name));
+        let size = |role| names.iter().filter(|name| name.role == role).count();
+        let largest = names.iter().map(|name| name.role).max_by_key(|&role| size(role));
+        let Some(role) = largest.filter(|&role| are_too_many && size(role) > 1) else { return };
+        let subject = columns(&*rows).into_iter().find(|&name| run.is_subject(name));
+        for name in rows.iter_mut().filter_map(|row| row.name.as_mut()) {
+            if name.role == role && Some(*name) != subject {
+                name.number = 0;
+            }
+        }
+    }
+}
+
 /// Leaves out the middle, if there are too many rows or columns. The end is where it goes wrong.
 pub fn cut(rows: &mut [Row]) {
     let fits = |head: &[Row], tail: &[Row], most: usize| {

@@ -49,6 +49,10 @@ pub fn draw(run: &Run, rows: &[Row], omission: Option<&str>) -> Vec<String> {
         for &(name, lane) in &row.changes {
             column(Some(name)).into_iter().for_each(|at| lanes[at] = lane);
         }
+        // Between its rows, a shared column has no one state to show.
+        if let Some(at) = column(row.name).filter(|&at| names[at].number == 0) {
+            lanes[at] = Lane::default();
+        }
         drawn.extend(row.gap.iter().map(|gap| rule('╌', gap)));
     }
     drawn.extend(legend(&drawn, omission));

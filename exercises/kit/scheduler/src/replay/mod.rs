@@ -21,6 +21,7 @@ pub fn draw(run: &Run) -> Vec<String> {
     let has_idled = abridge::skip_idle_rounds(run, &mut rows);
     abridge::fold(&mut rows);
     let is_thinned = abridge::skip_plain_lines(&mut rows);
+    abridge::share_columns(run, &mut rows);
     abridge::cut(&mut rows);
     let omission = match (has_idled, is_thinned) {
         (_, true) => Some("some lines not shown"),

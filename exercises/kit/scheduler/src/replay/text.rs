@@ -2,7 +2,7 @@
 
 use super::rows::Row;
 use super::{Time, source};
-use crate::runtime::{Name, Run, State, ThreadId, Value, Wake, What};
+use crate::runtime::{Run, State, ThreadId, Value, Wake, What};
 
 #[derive(Default)]
 pub struct Text {
@@ -30,13 +30,20 @@ impl Text {
             return Self::default();
         }
         let remark = remarks(run, rows, index).join(", ");
+        // In a shared column, each row says whose it is.
+        let own = run.threads[row.thread].name;
+        let tag = if row.name.is_some_and(|name| name != own) {
+            format!("[{}] ", own.number)
+        } else {
+            String::new()
+        };
         let Some(line) = row.line else {
-            return Self { versions: vec![remark], remark: String::new() };
+            return Self { versions: vec![tag + &remark], remark: String::new() };
         };
         let full = source::quote(line);
         let plain = source::without_unwraps(&full);
         let versions = [&full, &plain, &source::without_binding(&plain)];
-        Self { versions: versions.map(|code| format!("{line} {code}")).into(), remark }
+        Self { versions: versions.map(|code| format!("{tag}{line} {code}")).into(), remark }
     }
 
     fn remark_width(&self) -> usize {
@@ -88,7 +95,7 @@ fn remarks(run: &Run, rows: &[Row], index: usize) -> Vec<String> {
                 started.push(run.threads[id].name);
                 None
             }
-            _ => remark(run, row.name, what),
+            _ => remark(run, row.thread, what),
         });
     }
     match started[..] {
@@ -100,12 +107,12 @@ fn remarks(run: &Run, rows: &[Row], index: usize) -> Vec<String> {
     remarks
 }
 
-fn remark(run: &Run, own: Option<Name>, what: &What) -> Option<String> {
+fn remark(run: &Run, own: ThreadId, what: &What) -> Option<String> {
     let name = |id: ThreadId| run.threads[id].name;
-    let holder = |holder: Option<ThreadId>| match holder.map(name) {
+    let holder = |holder: Option<ThreadId>| match holder {
         None => "a writer is waiting".to_owned(),
-        holder if holder == own => "it has the lock itself".to_owned(),
-        Some(holder) => format!("{holder} has the lock"),
+        Some(holder) if holder == own => "it has the lock itself".to_owned(),
+        Some(holder) => format!("{} has the lock", name(holder)),
     };
     let value = |value: Value| match value {
         Value::Number(number) => number.to_string(),

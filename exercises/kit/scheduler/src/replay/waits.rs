@@ -10,7 +10,7 @@ pub fn describe(run: &Run) -> Vec<String> {
     let mut queues = Vec::new();
     let mut sentences = Vec::new();
     let mut threads = run.live.clone();
-    threads.sort_by_key(|&id| !is_subject(run, id));
+    threads.sort_by_key(|&id| !run.is_subject(run.threads[id].name));
     for id in threads {
         if let State::Waiting(queue) = run.threads[id].state
             && !queues.contains(&queue)
@@ -23,19 +23,14 @@ pub fn describe(run: &Run) -> Vec<String> {
     sentences
 }
 
-/// Whether the failure's own sentence is about this thread.
-fn is_subject(run: &Run, id: ThreadId) -> bool {
-    let opening = format!("{} ", run.threads[id].name);
-    run.failure.as_ref().is_some_and(|failure| failure.to_lowercase().starts_with(&opening))
-}
-
 fn sentence(run: &Run, waiter: ThreadId, queue: usize) -> Option<String> {
     let name = |id: ThreadId| run.threads[id].name;
     let is_stuck = |id: ThreadId| run.has_spun || run.threads[id].state != State::Ready;
     let at = |line: Option<usize>| line.map(|line| format!(" at line {line}")).unwrap_or_default();
     let event = run.events.iter().rfind(|event| event.thread == waiter)?;
     let line = event.place.and_then(answers_line);
-    let subject = if is_subject(run, waiter) { "it".to_owned() } else { name(waiter).to_string() };
+    let subject =
+        if run.is_subject(name(waiter)) { "it".to_owned() } else { name(waiter).to_string() };
     let waits = format!("{subject} waits{} for", at(line));
     match event.what {
         What::Joins(other) if is_stuck(other) => Some(format!("{waits} {} to end.", name(other))),

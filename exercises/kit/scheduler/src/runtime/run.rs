@@ -40,6 +40,7 @@ pub enum State {
 }
 
 /// A thread's column in a replay. A role that begins with "the" has only one thread at a time.
+/// With the number 0, it is a column that several threads share.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name {
     pub role: &'static str,
@@ -50,6 +51,7 @@ impl fmt::Display for Name {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.number {
             0 | 1 if self.role.starts_with("the ") => out.pad(self.role),
+            0 => out.pad(&format!("{}s", self.role)),
             number => out.pad(&format!("{} {number}", self.role)),
         }
     }
@@ -154,6 +156,12 @@ impl Run {
         run.spawn("the check", scene);
         run.ready.clear();
         run
+    }
+
+    /// Whether the failure's own sentence is about this thread.
+    pub fn is_subject(&self, name: Name) -> bool {
+        let opening = format!("{name} ");
+        self.failure.as_ref().is_some_and(|failure| failure.to_lowercase().starts_with(&opening))
     }
 
     pub fn me(&mut self) -> &mut Thread {

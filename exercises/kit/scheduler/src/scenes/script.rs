@@ -135,44 +135,46 @@ fn play(style: Style, most: usize, scene: &mut dyn Scene) {
                 pause(scene);
             });
         }
-        Style::Bursty => draw::repeat(6, || {
-            let (action, is_paced) = (draw::weighted(scene.weights()), draw::up_to(2) == 0);
-            for _ in 0..=draw::up_to(if draw::up_to(2) == 0 {
-                1
-            } else {
-                most.min(scene.most_repeats())
-            }) {
-                scene.act(action);
-                if is_paced {
-                    scene.settle();
-                }
-            }
-            pause(scene);
-        }),
+        Style::Bursty => draw::repeat(6, || burst(most, scene)),
         Style::Idle => idle(most, scene),
         Style::Crowded => {
             for action in [1, 0, 0, 1] {
-                (0..draw::large(most.min(scene.most_repeats()))).for_each(|_| scene.act(action));
+                (0..repeats(most, scene)).for_each(|_| scene.act(action));
                 scene.settle();
             }
         }
-        Style::Deep => {
-            // Filling up, hovering at the brim, draining, and then steady traffic.
-            for (actions, most) in
-                [(&[0][..], most), (&[1, 0, 0], 20), (&[1], most), (&[0, 1], DEPTH)]
-            {
-                for &action in actions.repeat(draw::large(most.min(scene.most_repeats()))).iter() {
-                    if runtime::with(|run| run.steps) > DEEP_STEPS {
-                        return;
-                    }
-                    scene.act(action);
-                    scene.settle();
-                }
-            }
-        }
+        Style::Deep => fill_and_drain(most, scene),
     }
     scene.settle();
     scene.finish();
+}
+
+fn repeats(most: usize, scene: &dyn Scene) -> usize {
+    draw::large(most.min(scene.most_repeats()))
+}
+
+fn burst(most: usize, scene: &mut dyn Scene) {
+    let (action, is_paced) = (draw::weighted(scene.weights()), draw::up_to(2) == 0);
+    let most = if draw::up_to(2) == 0 { 1 } else { most.min(scene.most_repeats()) };
+    for _ in 0..=draw::up_to(most) {
+        scene.act(action);
+        if is_paced {
+            scene.settle();
+        }
+    }
+    pause(scene);
+}
+
+/// Filling up, hovering at the brim, draining, and then steady traffic.
+fn fill_and_drain(most: usize, scene: &mut dyn Scene) {
+    for (actions, most) in [(&[0][..], most), (&[1, 0, 0], 20), (&[1], most), (&[0, 1], DEPTH)] {
+        for action in actions.repeat(repeats(most, scene)) {
+            if runtime::with(|run| run.steps) < DEEP_STEPS {
+                scene.act(action);
+                scene.settle();
+            }
+        }
+    }
 }
 
 /// What comes between two actions. Unless the threads settle, the next action races with them.

@@ -52,8 +52,11 @@ impl Thread {
     pub fn unpark(&self) {
         step();
         self.0.is_unparked.store(true, Relaxed);
-        let woken = self.0.parked.wake_one();
-        let what = woken.map_or(What::Reaches, |id| What::Notifies(Some(id), 1));
+        let name = runtime::with(|run| run.threads.get(self.0.id).map(|thread| thread.name));
+        let what = match (self.0.parked.wake_one(), name) {
+            (None, Some(name)) => What::Remark(format!("{name} is not parked").into()),
+            (woken, _) => What::Notifies(woken, 1),
+        };
         record(Some(Location::caller()), what);
     }
 
