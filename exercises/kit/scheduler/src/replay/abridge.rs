@@ -160,7 +160,7 @@ pub fn share_columns(run: &Run, rows: &mut [Row]) {
 }
 
 /// Leaves out the middle, if there are too many rows or columns. The end is where it goes wrong.
-pub fn cut(rows: &mut [Row]) {
+pub fn cut(run: &Run, rows: &mut [Row]) {
     let fits = |head: &[Row], tail: &[Row], most: usize| {
         let shown = || head.iter().chain(tail).filter(|row| row.is_shown);
 
@@ -171,12 +171,21 @@ pub fn cut(rows: &mut [Row]) {
     }
     let shown = Vec::from_iter((0..rows.len()).filter(|&index| rows[index].is_shown));
     let tails =
-        shown.iter().rev().take_while(|&&at| fits(&[], &rows[at..], MOST_ROWS - OPENING - 1));
+        shown.iter().rev().take_while(|&&at| fits(&[], &rows[at..], MOST_ROWS - OPENING - 3));
     let tail = *tails.last().expect("one row fits");
     let heads = shown
         .iter()
-        .take_while(|&&at| at < tail && fits(&rows[..=at], &rows[tail..], MOST_ROWS - 1));
+        .take_while(|&&at| at < tail && fits(&rows[..=at], &rows[tail..], MOST_ROWS - 3));
     let head = heads.last().map_or(0, |at| at + 1);
-    rows[head..tail].iter_mut().for_each(|row| (row.is_shown, row.gap) = (false, None));
-    rows[tail - 1].gap = Some(format!("{} rows left out", tail - head));
+    // The thread that the failure is about may have gone to sleep long before the end.
+    let is_subject = |row: &Row| row.is_shown && row.name.is_some_and(|name| run.is_subject(name));
+    let kept = rows.iter().rposition(is_subject).filter(|&at| {
+        let shown = rows[..head].iter().chain([&rows[at]]).chain(&rows[tail..]);
+        (head..tail).contains(&at) && columns(shown).len() <= MOST_COLUMNS
+    });
+    let gaps = kept.map_or([head..tail, tail..tail], |at| [head..at, at + 1..tail]);
+    for gap in gaps.into_iter().filter(|gap| !gap.is_empty()) {
+        rows[gap.clone()].iter_mut().for_each(|row| (row.is_shown, row.gap) = (false, None));
+        rows[gap.end - 1].gap = Some(format!("{} left out", kit::count(gap.len(), "row")));
+    }
 }

@@ -22,7 +22,7 @@ pub fn draw(run: &Run) -> Vec<String> {
     abridge::fold(&mut rows);
     let is_thinned = abridge::skip_plain_lines(&mut rows);
     abridge::share_columns(run, &mut rows);
-    abridge::cut(&mut rows);
+    abridge::cut(run, &mut rows);
     let omission = match (has_idled, is_thinned) {
         (_, true) => Some("some lines not shown"),
         (true, _) => Some("idle looks not shown"),
