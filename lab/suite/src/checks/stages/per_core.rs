@@ -99,6 +99,7 @@ fn an_endless_pipeline_starves_nobody(subject: &Subject) -> Verdict {
             scope.spawn(move || while stream.write_all(batch.as_bytes()).is_ok() {});
             scope.spawn(move || io::copy(&mut stream, &mut io::sink()));
             let scene = "a hello, beside a client that pipelines requests without end";
+            let expected = "each connection's turn to have an end";
             let mut take_turn = || {
                 thread::sleep(Duration::from_millis(100));
                 let before = cpu();
@@ -107,11 +108,11 @@ fn an_endless_pipeline_starves_nobody(subject: &Subject) -> Verdict {
                     let used = cpu().saturating_sub(before);
                     let is_decided =
                         used > FAIR_TURN || !other.is_silent_for(Duration::from_millis(1))?;
-                    Failure::unless(is_decided, scene, "silence", "a reply").map(|()| used)
+                    Failure::unless(is_decided, scene, "silence", expected).map(|()| used)
                 })?;
                 let got = format_args!("no reply while the server used {used:.1?} of CPU time");
                 let is_answered = !other.is_silent_for(Duration::from_millis(1))?;
-                Failure::unless(is_answered, scene, got, "each connection's turn to have an end")?;
+                Failure::unless(is_answered, scene, got, expected)?;
                 other.reply()?.expect_ok(HELLO)
             };
             let verdict = (0..3).try_for_each(|_| take_turn());
