@@ -108,7 +108,7 @@ impl Search {
         let scene = Rc::clone(&self.scene);
         let run = runtime::execute(order, move || scene());
         self.steps_left =
-            self.steps_left.saturating_sub(RUN_STEPS + run.steps + run.events.len() / 4);
+            self.steps_left.saturating_sub(RUN_STEPS + run.steps + run.events.len() / 2);
         run
     }
 

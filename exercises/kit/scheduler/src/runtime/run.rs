@@ -26,6 +26,7 @@ const SPIN_STEPS: usize = 10_000;
 const TIME_SLICE: usize = 64;
 
 /// A poller that has taken a lock this often while the scene got no further has nothing to do.
+/// Locks that it takes inside another do not count.
 const IDLE_LOOKS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

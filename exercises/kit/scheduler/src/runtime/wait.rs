@@ -150,8 +150,10 @@ impl WaitQueue {
                 return Err(queue.holder(obstacle));
             }
             queue.holders.push((run.current, access, place));
+            if run.me().locks_held == 0 {
+                run.count_look();
+            }
             run.me().locks_held += 1;
-            run.count_look();
             Ok(())
         })
     }

@@ -40,7 +40,10 @@ pub struct Model {
 
 impl Model {
     pub fn new(contract: Contract, style: Style) -> Self {
-        let workers = style.threads();
+        Self::with_workers(contract, style, style.threads())
+    }
+
+    fn with_workers(contract: Contract, style: Style, workers: usize) -> Self {
         let (capacity, label) = match contract.is_bounded.then(|| style.capacity()) {
             Some(capacity) => (capacity, format!("new({workers}, {capacity}, run)")),
             None => (usize::MAX, format!("new({workers})")),
@@ -180,8 +183,8 @@ impl Scene for Model {
         self.jobs.finish_all();
         self.settle();
         if self.style == Style::Idle {
-            // The next pool is not affected by the end of this one.
-            *self = Self::new(self.contract, Style::Plain);
+            // The next pool is not affected by the end of this one, and may be huge.
+            *self = Self::with_workers(self.contract, Style::Plain, 1 + draw::large(1100));
             self.act(0);
             self.settle();
         }
