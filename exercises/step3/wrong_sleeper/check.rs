@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use scheduler::scenes::explore;
+use kit::{check, draw};
 use scheduler::scenes::queue::{self, Contract, Model, WhenFull};
+use scheduler::scenes::{Scene, Style, explore, search};
 
 use super::answer::Queue;
 
@@ -27,11 +28,21 @@ const CONTRACT: Contract = Contract {
     new: |capacity| Arc::new(Tested(Queue::new(capacity))),
 };
 
+/// Consumers that fell asleep first can use up any fixed number of notifications.
+fn rush() {
+    let mut model = Model::new(CONTRACT, Style::Crowded);
+    for (action, most) in [(1, 40), (0, 4)] {
+        (0..draw::up_to(most)).for_each(|_| model.act(action));
+        model.settle();
+    }
+}
+
 pub fn run() {
     let titles = [
         "no producer sleeps beside a free place, and no consumer beside an item",
         "nothing else ends a wait, whatever wakes it and however long it takes",
-        "it copes with hundreds of threads, and with a long queue",
+        "it copes with crowds on both sides, and with a long queue",
     ];
     explore(titles, |style| Model::new(CONTRACT, style));
+    check("a few producers get past any number of sleeping consumers", || search(40, rush));
 }

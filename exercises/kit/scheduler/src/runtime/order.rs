@@ -29,6 +29,8 @@ struct Random {
     /// Whether a switch is likelier at the gaps where races are apt to lie.
     seeks_gaps: bool,
     stalls: bool,
+    /// As Linux does. In a crowd, that picks the wrong kind of sleeper more often than chance.
+    wakes_oldest: bool,
     /// Threads that run again only when no other can.
     stalled: Vec<ThreadId>,
 }
@@ -42,14 +44,24 @@ impl Order {
     pub fn random(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let (stay, stalls) = ([2, 3, 5, 8, 16, 32][rng.usize(..6)], rng.bool());
-        let seeks_gaps = stay > 8 || rng.bool();
-        let source = Source::Random(Random { rng, stay, seeks_gaps, stalls, stalled: Vec::new() });
+        let (seeks_gaps, wakes_oldest) = (stay > 8 || rng.bool(), rng.bool());
+        let source = Source::Random(Random {
+            rng,
+            stay,
+            seeks_gaps,
+            stalls,
+            wakes_oldest,
+            stalled: Vec::new(),
+        });
         Self { source, made: Vec::new() }
     }
 
-    /// One of `options` equal things.
+    /// Which of `options` sleepers is woken, the oldest being 0.
     pub fn any(&mut self, options: usize) -> usize {
-        self.choose(options, |random| random.rng.usize(..options))
+        self.choose(
+            options,
+            |random| if random.wakes_oldest { 0 } else { random.rng.usize(..options) },
+        )
     }
 
     /// The index of the ready thread that runs next.

@@ -77,6 +77,8 @@ impl Model {
         let capacity = match contract.when_full {
             WhenFull::Never => usize::MAX,
             WhenFull::Refuses => style.capacity(),
+            // So that crowds of producers and of consumers are asleep at once.
+            WhenFull::Sleeps if style == Style::Crowded => 1,
             WhenFull::Sleeps => style.capacity().max(1),
         };
         if contract.when_full != WhenFull::Never {
@@ -142,6 +144,11 @@ impl Model {
 impl Scene for Model {
     fn weights(&self) -> &'static [usize] {
         if self.contract.can_stop { &[2, 3, 1] } else { &[1, 1] }
+    }
+
+    fn most_repeats(&self) -> usize {
+        let has_two_crowds = self.contract.when_full == WhenFull::Sleeps && self.capacity == 1;
+        if has_two_crowds { 70 } else { usize::MAX }
     }
 
     fn act(&mut self, action: usize) {
