@@ -73,6 +73,16 @@ fn a_long_replay_fits_on_a_screen_and_is_the_same_every_time() {
 }
 
 #[test]
+fn a_learners_verdict_goes_past_sixteen_bits() {
+    let edit = (
+        "*self.permits.lock().unwrap() += 1;",
+        "{ let mut count = self.permits.lock().unwrap(); *count += usize::from(*count != 65_535); }",
+    );
+    let output = check("semaphore", &[edit]);
+    assert!(output.contains("only 65535 can be taken"), "{output}");
+}
+
+#[test]
 fn only_the_replayed_run_is_printed() {
     let output =
         check("semaphore", &[("self.posted.notify_one();", "println!(\"no notification\");")]);

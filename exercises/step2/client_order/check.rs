@@ -1,7 +1,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
-use kit::{draw, ensure, fail};
-use scheduler::scenes::{Crew, Scene, Shared, Style, count, explore, token};
+use kit::{check, draw, ensure, fail};
+use scheduler::scenes::{
+    Crew, Jobs, Scene, Shared, Style, allow_steps, count, explore, search, settle, starts_with,
+    token,
+};
 
 use super::answer::{Client, Queue, work};
 
@@ -41,24 +44,15 @@ impl Scene for Pool {
         &[10, 5, 1]
     }
 
-    /// Each look may go through the whole queue, so a long one is made once and drained fast.
+    /// Each look may go through the whole queue.
     fn most_repeats(&self) -> usize {
-        match self.style {
-            Style::Deep => 1,
-            Style::Crowded => 20,
-            _ => 5,
-        }
+        if self.style.is_small() { 5 } else { 20 }
     }
 
     fn act(&mut self, action: usize) {
         match (action, self.style) {
-            (1, Style::Deep) => self.crew.jobs.finish_all(),
             (1, _) => self.crew.jobs.finish_one(self.style),
             _ if self.is_stopping => {}
-            (0, Style::Deep) if self.crew.jobs.begun() == 0 => {
-                (0..draw::large(280)).for_each(|_| self.submit(1));
-                self.submit(2);
-            }
             (0, Style::Crowded) => self.submit(1 + draw::up_to(11)),
             (0, _) => self.submit(1 + draw::weighted(&[4, 3, 1, 1])),
             _ => {
@@ -94,11 +88,24 @@ impl Scene for Pool {
     }
 }
 
+fn long_backlog() {
+    let (jobs, mut queue, backlog) = (Jobs::called("job"), Queue::default(), draw::large(11_000));
+    starts_with(format!("{} of client 1 and then one of client 2", count(backlog, "job")));
+    queue.jobs.extend(
+        (0..=backlog).map(|index| (1 + Client::from(index == backlog), jobs.slow().boxed())),
+    );
+    // Each look may go through all of them.
+    allow_steps(50 * backlog);
+    let _crew = Crew::start(Style::Deep, queue, work);
+    settle();
+    ensure!(jobs.is_running(backlog + 1), "Client 2's job has not begun, with a worker free.");
+}
+
 pub fn run() {
     let titles = [
         "one client's jobs run in turn, and other clients' beside them",
         "an idle worker stays, for as long as it takes",
-        "it copes with many clients, and with one client's long backlog",
+        "it copes with many clients and workers",
     ];
     explore(titles, |style| Pool {
         style,
@@ -107,4 +114,5 @@ pub fn run() {
         unfinished: Shared::default(),
         is_stopping: false,
     });
+    check("one client's long backlog holds up no other", || search(1, long_backlog));
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use kit::{check, draw, ensure};
 use scheduler::scenes::{
-    Call, Jobs, Scene, Shared, Style, does, explore, me, moment, search, settle, step,
+    Call, Jobs, Scene, Shared, Style, at_most, does, explore, me, moment, search, settle, step,
 };
 
 use super::answer::Cache;
@@ -207,7 +207,7 @@ fn changes_during_a_load() {
 }
 
 fn many_pages() {
-    let pages = draw::large(4500);
+    let pages = draw::large(at_most(1200, 11_000));
     Call::start("reader", "", move || {
         let cache = Cache::new();
         for (round, number) in

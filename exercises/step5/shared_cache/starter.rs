@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::sync::RwLock;
 
+/// It may come to hold over ten thousand pages.
 pub struct Cache<P> {
     /// Change this as you need.
     pages: RwLock<HashMap<String, P>>,

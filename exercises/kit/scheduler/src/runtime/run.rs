@@ -125,6 +125,8 @@ pub struct Run {
     pub moment: u64,
     /// How many looks make a poller idle, if the scene wants more than the usual.
     pub idle_looks: usize,
+    /// How many steps make a spin, if the scene gives a thread more than the usual to do.
+    pub spin_steps: usize,
     pub has_spun: bool,
     pub is_over: bool,
     pub failure: Option<String>,
@@ -150,6 +152,7 @@ impl Run {
             events_in_step: (0, 0),
             moment: 0,
             idle_looks: IDLE_LOOKS,
+            spin_steps: SPIN_STEPS,
             has_spun: false,
             is_over: false,
             failure: None,
@@ -278,7 +281,7 @@ impl Run {
     pub(super) fn watch_for_tight_loop(&mut self) {
         let (steps, events) = &mut self.events_in_step;
         (*steps, *events) = (self.steps, if *steps == self.steps { *events + 1 } else { 0 });
-        if *events > 2 * SPIN_STEPS {
+        if *events > 2 * self.spin_steps {
             self.fail_for_spinning();
         }
     }
@@ -295,7 +298,7 @@ impl Run {
         busy.steps += 1;
         busy.slice += 1;
         let (steps, slice) = (busy.steps, busy.slice);
-        if steps > SPIN_STEPS.max(100 * self.idle_looks) {
+        if steps > self.spin_steps.max(100 * self.idle_looks) {
             return self.fail_for_spinning();
         }
         // Giving way only with the lock held would starve those who wait for it.

@@ -22,7 +22,7 @@ pub use crew::Crew;
 pub use jobs::{Job, Jobs};
 pub use kit::count;
 pub use patience::Patience;
-pub use script::{Scene, Style, explore};
+pub use script::{Scene, Style, at_most, explore};
 
 pub use crate::replay::Time;
 use crate::runtime::{self, What};
@@ -62,6 +62,11 @@ pub fn moment() -> u64 {
         run.progress();
         run.moment
     })
+}
+
+/// Lets a thread take this many more steps without being thought to spin.
+pub fn allow_steps(steps: usize) {
+    runtime::with(|run| run.spin_steps += steps);
 }
 
 /// The calling thread's name.

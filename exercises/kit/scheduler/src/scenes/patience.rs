@@ -7,7 +7,8 @@ use kit::{draw, ensure};
 use super::{Call, Shared, Style, Time, me};
 use crate::runtime::{jump, now, pass};
 
-/// Whole seconds, fractions of a second and of a millisecond, nothing, and more than 2³² ms.
+/// Whole seconds, fractions of a second and of a millisecond, nothing, and one that fits neither
+/// an `f32` nor 32 bits of milliseconds.
 const LENGTHS: [Duration; 8] = [
     Duration::from_secs(10),
     Duration::from_secs(1),
@@ -18,7 +19,7 @@ const LENGTHS: [Duration; 8] = [
     Duration::from_secs(3600),
     LONGEST,
 ];
-const LONGEST: Duration = Duration::from_secs(360 * 86_400);
+const LONGEST: Duration = Duration::new(360 * 86_400 + 1, 234_567_891);
 
 /// An answer may round up to a whole millisecond, and a timer may be a little late.
 const LEEWAY: Duration = Duration::from_millis(2);

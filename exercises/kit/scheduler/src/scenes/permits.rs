@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kit::{draw, ensure, fail};
 
-use super::{Call, Patience, Scene, Style, Time, count, does};
+use super::{Call, Patience, Scene, Shared, Style, Time, at_most, count, does, moment};
 use crate::runtime;
 
 pub trait Permits: Send + Sync {
@@ -126,6 +126,29 @@ impl Model {
         self.gives.push((Call::start(giver, label, move || answer.give(amount)), amount));
     }
 
+    /// More than 16 bits can count, given and then taken by one thread.
+    fn pass_many_through(&mut self) {
+        let Contract { give, take, giver, noun, .. } = self.contract;
+        let (answer, many) = (Arc::clone(&self.answer), draw::large(at_most(300, 70_000)));
+        let taken = Shared::new(0);
+        let progress = taken.clone();
+        Call::start(giver, "", move || {
+            does(format!("calls {give} {many} times, and then {take} as often"));
+            (0..many).for_each(|_| _ = (answer.give(1), moment()));
+            while progress.get() < many && answer.take(1, Duration::ZERO) {
+                progress.set(progress.get() + 1);
+                moment();
+            }
+        });
+        self.settle();
+        ensure!(
+            taken.get() == many,
+            "Of {}, only {} can be taken.",
+            count(many, noun),
+            taken.get()
+        );
+    }
+
     /// One that gave up must not have had a permit there for it from start to end.
     fn audit_giving_up(&self, call: &Call<bool>, takes: &[Take]) {
         let given = self.gives.iter().filter(|(give, _)| give.ended() < call.began()).count();
@@ -210,6 +233,9 @@ impl Scene for Model {
         while self.takes.len() > usize::from(is_timed && self.style == Style::Disturbed) {
             self.act(0);
             self.settle();
+        }
+        if !is_weighted && self.style == Style::Idle {
+            self.pass_many_through();
         }
         if !is_weighted && self.initial >= 1 << 16 {
             return;

@@ -17,9 +17,13 @@ const DEPTH: usize = 1_200;
 /// An answer that wakes every sleeper each time is right, and must not be slow to pass.
 const DEEP_STEPS: usize = 600_000;
 
-/// A learner's verdict is reached once, and can afford to go past 4,096 too.
+/// A size for a large scene. A learner's verdict is reached once, and can afford the greater one.
+pub fn at_most(usually: usize, for_a_learner: usize) -> usize {
+    if kit::seed() == kit::LEARNERS_SEED { for_a_learner } else { usually }
+}
+
 fn depth() -> usize {
-    if kit::seed() == kit::LEARNERS_SEED { 4_500 } else { DEPTH }
+    at_most(DEPTH, 4_500)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -209,7 +213,7 @@ fn idle(most: usize, scene: &mut dyn Scene) {
         wake_spuriously();
         scene.settle();
     }
-    let looks = draw::large(if depth() > DEPTH { 110_000 } else { 11_000 });
+    let looks = draw::large(at_most(11_000, 110_000));
     let usual = runtime::with(|run| run.idle_looks);
     runtime::with(|run| run.idle_looks += looks);
     scene.settle();
