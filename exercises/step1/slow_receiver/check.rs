@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 
 use kernel::{EventLoop, scenes};
 use kit::{draw, ensure, ensure_prefix, fail, note, note_result};
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::socket::sockopt::SndBuf;
 use nix::sys::socket::{MsgFlags, recv, setsockopt};
 
@@ -24,6 +25,12 @@ thread_local! {
 
 fn unread(socket: &UnixStream) -> usize {
     PEEKED.with_borrow_mut(|room| recv(socket.as_raw_fd(), room, MsgFlags::MSG_PEEK).unwrap_or(0))
+}
+
+fn is_writable(socket: &UnixStream) -> bool {
+    let epoll = Epoll::new(EpollCreateFlags::empty()).expect("make an epoll");
+    epoll.add(socket, EpollEvent::new(EpollFlags::EPOLLOUT, 0)).expect("register");
+    epoll.wait(&mut [EpollEvent::empty()], 0u8).expect("wait") > 0
 }
 
 /// A writing end with a send buffer of about this size, and its reading end.
@@ -46,6 +53,7 @@ struct Proxy<'a> {
     /// `None` once it is closed.
     sender: Option<UnixStream>,
     from: &'a UnixStream,
+    to: &'a [UnixStream],
     receivers: Vec<Receiver>,
     sent: Vec<u8>,
     ended: bool,
@@ -119,9 +127,9 @@ impl Proxy<'_> {
         }
         if *done {
             ensure!(self.ended && behind == 0, "You returned `Done` before the stream's end.");
-        } else if ahead() == 0 {
-            ensure!(behind == 0, "Every receiver waits, but the loop sleeps with bytes in `from`.");
-            ensure!(!self.ended, "The stream has ended and all is written, but the loop sleeps.");
+        } else if ahead() == 0 || self.ended && self.to.iter().all(is_writable) {
+            ensure!(behind == 0, "All receivers have room, but the loop sleeps with bytes unread.");
+            ensure!(!self.ended, "The stream has ended and nothing is full, but the loop sleeps.");
         }
     }
 
@@ -197,7 +205,18 @@ fn play(receivers: usize, script: fn(Proxy)) {
     let relay = relay.unwrap_or_else(|error| fail!("`start` returned an error: {error}."));
     let sender = Some(sender);
     let (sent, ended, done, turns) = Default::default();
-    script(Proxy { event_loop, relay, sender, from: &from, receivers, sent, ended, done, turns });
+    script(Proxy {
+        event_loop,
+        relay,
+        sender,
+        from: &from,
+        to: &to,
+        receivers,
+        sent,
+        ended,
+        done,
+        turns,
+    });
 }
 
 fn few() -> usize {

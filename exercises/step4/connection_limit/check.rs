@@ -1,4 +1,6 @@
 use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
@@ -14,6 +16,11 @@ use super::answer::Acceptor;
 
 /// Below the shortest queue that a kernel allows by default, so that `connect` never waits.
 const MOST_WAITING: usize = 120;
+
+thread_local! {
+    /// What each client that is still in the kernel's queue has sent, oldest first.
+    static GREETINGS: RefCell<VecDeque<&'static [u8]>> = const { RefCell::new(VecDeque::new()) };
+}
 
 fn listen() -> (UnixListener, SocketAddr) {
     static MADE: AtomicUsize = AtomicUsize::new(0);
@@ -49,6 +56,9 @@ fn on_ready(acceptor: &mut Acceptor, open: &RefCell<Vec<UnixStream>>, limit: usi
             flags.contains(OFlag::O_NONBLOCK),
             "That socket is a blocking one. One `read` on it could stop the whole loop."
         );
+        let (sent, mut unread) = (GREETINGS.with_borrow_mut(VecDeque::pop_front), Vec::new());
+        let _ = (&client).read_to_end(&mut unread);
+        kit::ensure_bytes(&unread, sent.unwrap_or_default(), "What is there to read from it");
         open.borrow_mut().push(client);
         ensure!(open.borrow().len() <= limit, "That is one more than the limit of {limit}.");
     }));
@@ -61,8 +71,15 @@ impl Server<'_> {
 
     fn connect(&mut self, count: usize) {
         for _ in 0..count.min(MOST_WAITING - self.waiting()) {
-            note!("a client connects");
-            self.clients.push(UnixStream::connect_addr(&self.address).expect("connect"));
+            let greeting = [&b""[..], b"GET"][self.clients.len() % 2];
+            note!(
+                "a client connects{}",
+                if greeting.is_empty() { "" } else { ", and sends \"GET\"" }
+            );
+            let mut client = UnixStream::connect_addr(&self.address).expect("connect");
+            client.write_all(greeting).expect("send a greeting");
+            GREETINGS.with_borrow_mut(|greetings| greetings.push_back(greeting));
+            self.clients.push(client);
         }
     }
 
@@ -114,6 +131,7 @@ impl Server<'_> {
 
 fn play(limit: usize, script: fn(&mut Server)) {
     let (listener, address) = listen();
+    GREETINGS.take();
     let event_loop = &EventLoop::new(vec![("listener".to_owned(), listener.as_raw_fd())]);
     note!("start(limit {limit})");
     let acceptor = succeed(Acceptor::start(&event_loop.epoll, &listener, limit));

@@ -30,7 +30,7 @@ impl<'a> Acceptor<'a> {
     }
 
     /// Called when epoll reports the listener, and now and then when it has not.
-    /// Each client that goes to `admit` must be fit for an event loop: non-blocking.
+    /// Each client that goes to `admit` must be fit for an event loop: non-blocking, and unread.
     /// Any error but `WouldBlock` is returned.
     pub fn on_ready(&mut self, mut admit: impl FnMut(UnixStream)) -> io::Result<()> {
         todo!()

@@ -108,7 +108,9 @@ pub fn run() {
         let (huge, mut connection) = (draw::large(affordable(5_000_000)), Connection::new());
         connection.queue(&draw::bytes(huge));
         (0..draw::large(1200)).for_each(|number| connection.queue(number.to_string().as_bytes()));
-        connection.flush(connection.owed() * 2 / 3);
+        // So that one call has to go on after megabytes.
+        connection.client.set_largest_write(300_000);
+        connection.flush(connection.owed() * 9 / 10);
         connection.queue(b"!");
         connection.finish();
         connection.queue(&draw::bytes(draw::large(2000)));

@@ -69,6 +69,8 @@ struct Connection {
     replies: Vec<u8>,
     /// How many times in a row the socket is reported writable, and then takes nothing.
     false_alarms: usize,
+    /// What the client sends next, while a reply is on its way to it.
+    impatient: Vec<u8>,
 }
 
 impl Connection {
@@ -128,6 +130,11 @@ impl Connection {
                 next = self.stage(next, 0);
                 continue;
             }
+            if next == Next::AwaitWritable && !self.impatient.is_empty() {
+                let more = std::mem::take(&mut self.impatient);
+                note!("meanwhile the client sends {}", quoted(&more));
+                self.send(&more);
+            }
             next = self.stage(next, room);
             let after = (HANDLED.get(), self.wire.received.len());
             fruitless = if after == before { fruitless + 1 } else { 0 };
@@ -138,8 +145,12 @@ impl Connection {
             ensure!(after.0 <= self.requests, "More requests were handled than the client sent.");
             ensure_prefix(&self.wire.received, &self.replies, "What the client has received");
         }
+        if !self.wire.arrived.is_empty() {
+            return self.converse(&[], room);
+        }
         let what = "The connection waits for new bytes, so what the client has received by now";
         ensure_bytes(&self.wire.received, &self.replies, what);
+        ensure_eq!(HANDLED.get(), self.requests, "Each request needs its own call to `handle`.");
     }
 
     fn used(lines: usize, room: usize) -> Self {
@@ -151,6 +162,7 @@ impl Connection {
                 bytes.extend(draw::some_bytes(40));
             }
             connection.false_alarms = if draw::one_in(4) { draw::size(20) } else { 0 };
+            connection.impatient = draw::pick(&["", "", "b\n", "b", "b\nb\n"]).into();
             connection.converse(&bytes, room);
         });
         connection

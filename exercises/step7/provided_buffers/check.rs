@@ -74,6 +74,12 @@ fn failure() -> i32 {
 pub fn run() {
     scenes("data is copied out, and the buffer goes back", 120, || complete(data(), true));
     scenes("the end of the stream, or an error, closes", 1500, || complete(failure(), true));
+    scenes("whichever error it is", 1, || {
+        for number in 1..=133 {
+            kit::start_afresh();
+            complete(-number, true);
+        }
+    });
     scenes("running out of buffers is not the client's fault", 40, || complete(-ENOBUFS, true));
     scenes("a closed connection's buffer goes back too", 100, || {
         complete(draw::pick(&[data(), failure(), -ENOBUFS]), false);
