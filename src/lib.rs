@@ -11,6 +11,7 @@
 //! | [`net`] | sockets, deadlines and signals |
 //! | [`sync`] | the semaphore, and a pool of any resource |
 //! | [`observe`] | counters, the trace, the access log and messages |
+//! | [`page_cache`] | reading a file only if that needs no disk |
 //! | [`memory`] | the allocator, and caps on the process |
 //! | [`http`] | bytes to requests and responses to bytes, with no I/O |
 
@@ -24,6 +25,8 @@ pub mod http;
 pub mod memory;
 pub mod net;
 pub mod observe;
+#[allow(unsafe_code)]
+pub mod page_cache;
 pub mod pool;
 pub mod site;
 pub mod startup;

@@ -81,6 +81,11 @@ fn open(path: &Path, options: &mut OpenOptions, flag: &str) -> anyhow::Result<Fi
 
 /// The handler: the files under `--root` or the built-in site, and the demo routes.
 pub fn site(flags: &SiteFlags, about: About) -> anyhow::Result<Site> {
+    site_without_threads(flags, about)?.watching_files()
+}
+
+/// Like [`site`], for a process that may fork.
+pub fn site_without_threads(flags: &SiteFlags, about: About) -> anyhow::Result<Site> {
     Site::new(about, flags.root.as_deref(), flags.demo || flags.root.is_none())
 }
 

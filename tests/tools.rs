@@ -115,10 +115,70 @@ fn a_loop_that_panics_ends_the_server_with_status_1(_: &Program) -> Verdict {
     Ok(())
 }
 
+/// A step under strace, once it has served a file in a subfolder often enough to have cached it.
+fn serving_a_cached_file(step: &str, expression: &str) -> Result<Running, Failure> {
+    let program = Program::new("strace").with(["-Dfo", "calls", "-e", expression, step]);
+    let prelude = "mkdir -p site/a; echo old >site/a/file; sleep 2.1";
+    let server = program.with(["--root", "site"]).after(prelude).start()?;
+    let mut client = server.connect()?;
+    (0..200).try_for_each(|_| client.get("/a/file")?.expect_ok("old\n"))?;
+    Ok(server)
+}
+
+fn a_cached_file_costs_no_stat(_: &Program) -> Verdict {
+    let mut server = serving_a_cached_file(env!("CARGO_BIN_EXE_step4"), "trace=statx")?;
+    server.stop()?;
+    let calls = std::fs::read_to_string(server.folder().join("calls"))?;
+    assert!(calls.matches("statx(").count() < 100, "{calls}");
+    Ok(())
+}
+
+/// No watches left, no instances left, and a file system that cannot be trusted.
+fn without_inotify_a_change_is_still_seen(_: &Program) -> Verdict {
+    for fault in
+        ["inotify_add_watch:error=ENOSPC:when=3+", "inotify_init1:error=EMFILE", "statfs:error=EIO"]
+    {
+        let server =
+            serving_a_cached_file(env!("CARGO_BIN_EXE_step6"), &format!("inject={fault}"))?;
+        std::fs::write(server.folder().join("site/a/file"), "new")?;
+        server.get("/a/file")?.expect_ok("new")?;
+    }
+    Ok(())
+}
+
+/// strace says that nothing is cached, and then shows which thread went to the disk.
+fn its_loop_never_waits_for_the_disk(_: &Program) -> Verdict {
+    let files = "head -c 3000000 /dev/urandom >large; echo hello >small";
+    for (expression, is_cold) in [("inject=preadv2:error=EAGAIN", true), ("trace=all", false)] {
+        let mut server =
+            step7_under_strace(expression).with(["--root", "."]).after(files).start()?;
+        for name in ["small", "large"] {
+            server
+                .get(&format!("/{name}"))?
+                .expect_ok(std::fs::read(server.folder().join(name))?)?;
+        }
+        let threads = server.process().threads()?;
+        let the_loop = threads.iter().find(|thread| thread.name == "loop-1").unwrap().id;
+        server.stop()?;
+        let calls = std::fs::read_to_string(server.folder().join("calls"))?;
+        let on_the_loop = |call: &str| {
+            calls
+                .lines()
+                .any(|line| line.starts_with(&format!("{the_loop} ")) && line.contains(call))
+        };
+        assert_eq!(on_the_loop(" sendfile("), !is_cold, "{expression}");
+        assert!(!(is_cold && on_the_loop(" pread64(")));
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
     let mut trials = vec![
         trial("step7", "without_io_uring", without_io_uring_it_says_why_and_stops),
         trial("step7", "short_of_memory", a_kernel_short_of_memory_is_asked_again),
+        trial("step7", "cold_files", its_loop_never_waits_for_the_disk),
+        trial("step4", "no_stat", a_cached_file_costs_no_stat),
+        trial("step6", "without_inotify", without_inotify_a_change_is_still_seen),
         trial("step7", "no_io_wait", an_idle_ring_is_not_counted_as_io_wait),
         trial("step6", "a_loop_that_panics", a_loop_that_panics_ends_the_server_with_status_1),
     ];

@@ -69,7 +69,7 @@ fn main() -> ExitCode {
             .exit();
         }
         let listener = startup::listener(&flags.listen)?;
-        let site = startup::site(&flags.site, flags.model.describe())?;
+        let site = startup::site_without_threads(&flags.site, flags.model.describe())?;
         match flags.model {
             Model::Iterative => early::iterative::run(listener, site),
             Model::Fork => early::fork::run(listener, site),

@@ -32,7 +32,7 @@ struct Flags {
 fn main() -> ExitCode {
     startup::run(|flags: Flags| {
         let server = startup::server(&flags.server)?; // socket, bind, listen
-        let site = startup::site(&flags.site, ABOUT)?;
+        let site = startup::site(&flags.site, ABOUT)?.never_waiting_for_disk();
         let database = DbPool::new(&flags.database.url, flags.database.pool_size)?;
         let site = site.with_database(database)?;
         let pool = ChainedWakePool::new(flags.pool.workers, flags.pool.queue)?;

@@ -85,8 +85,8 @@ impl EventLoop {
                 other => other?,
             };
             drop(span);
-            // First read everything, and only then answer anything. One look at a file then
-            // serves every request for it in this turn, as all were read before that look.
+            // First read everything, and only then answer anything. One check for changed files
+            // then serves every request of this turn, as all were read before that check.
             for event in &events[..ready] {
                 match event.data() {
                     LISTENER => {
@@ -102,16 +102,7 @@ impl EventLoop {
             }
             let now = Instant::now();
             let mut due = std::mem::take(&mut self.due);
-            // Small replies leave at once. Large ones wait until all are answered: they delay
-            // nobody that way, and those of one file share its descriptor.
-            due.retain(|&due| {
-                let is_large = self.answer(due.token, now);
-                if !is_large {
-                    self.send(due);
-                }
-                is_large
-            });
-            due.drain(..).for_each(|due| self.send(due));
+            due.drain(..).for_each(|due| self.advance(due, now));
             self.due = due;
             self.offload.submit();
 
@@ -143,15 +134,9 @@ impl EventLoop {
 
     // ANCHOR: advance
     /// One round of answering and no more, so that a greedy connection cannot starve the rest.
-    /// Says whether the reply is a large one, which takes more than one write.
-    fn answer(&mut self, token: Token, now: Instant) -> bool {
-        let Some(connection) = self.table.get(token) else { return false };
-        self.offload.answer(token, connection, &*self.handler, now);
-        connection.conversation.more_follows()
-    }
-
-    fn send(&mut self, due: Due) {
+    fn advance(&mut self, due: Due, now: Instant) {
         let Some(connection) = self.table.get(due.token) else { return };
+        self.offload.answer(due.token, connection, &*self.handler, now);
         connection.write();
         if connection.need() != Need::Close && self.watch(due).is_ok() {
             self.table.schedule_alarm(due.token);

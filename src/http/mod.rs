@@ -25,7 +25,7 @@ pub use budget::{Budget, Share};
 pub use conversation::{Conversation, Need};
 pub use handler::{Handler, Reply, Work};
 pub use outbox::Output;
-pub use request::{Method, Request};
+pub use request::{Method, OwnedRequest, Request};
 pub use response::{Body, FileRange, Response};
 pub use rules::{Hooks, LogEntry, Rules};
 pub use status::Status;

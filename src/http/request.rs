@@ -61,6 +61,40 @@ impl<'a> Request<'a> {
     }
 }
 
+/// A copy of a request, which slow work can take to another thread.
+pub struct OwnedRequest {
+    method: Method,
+    path: String,
+    query: String,
+    fields: Vec<(String, Vec<u8>)>,
+    body: Bytes,
+    received: Instant,
+}
+
+impl From<&Request<'_>> for OwnedRequest {
+    fn from(request: &Request) -> Self {
+        let Request { method, path, query, fields, ref body, received } = *request;
+        let fields = fields.iter().map(|field| (field.name.into(), field.value.into())).collect();
+        Self {
+            method,
+            path: path.into(),
+            query: query.into(),
+            fields,
+            body: body.clone(),
+            received,
+        }
+    }
+}
+
+impl OwnedRequest {
+    /// Lends it out in the form that handlers take.
+    pub fn with<T>(self, task: impl FnOnce(&Request) -> T) -> T {
+        let Self { method, ref path, ref query, ref fields, body, received } = self;
+        let fields: Vec<_> = fields.iter().map(|(name, value)| Header { name, value }).collect();
+        task(&Request { method, path, query, fields: &fields, body, received })
+    }
+}
+
 pub(super) fn members(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).filter(|member| !member.is_empty())
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use crate::db::{DbError, DbPool};
 use crate::http::{Handler, Method, Reply, Request, Response, Status};
+use crate::page_cache::DiskWait;
 use accounts::Accounts;
 pub use accounts::{Member, html_page};
 use built_in::BuiltIn;
@@ -44,24 +45,41 @@ type Route = Box<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 
 enum Content {
     BuiltIn(BuiltIn),
-    Folder(Box<Files>),
+    Folder(Arc<Files>),
 }
 
 impl Site {
     /// Serves the files under `root`, or the built-in site if there is none.
     pub fn new(about: About, root: Option<&Path>, with_demo: bool) -> anyhow::Result<Self> {
         let content = match root {
-            Some(root) => Content::Folder(Box::new(Files::under(root)?)),
+            Some(root) => Content::Folder(Arc::new(Files::under(root)?)),
             None => Content::BuiltIn(BuiltIn::new(about)),
         };
         let demo = with_demo.then(|| Demo::new(about));
         Ok(Self { own_routes: Vec::new(), content, demo, accounts: None })
     }
 
+    fn files(&mut self) -> Option<&mut Files> {
+        let Content::Folder(files) = &mut self.content else { return None };
+        Some(Arc::get_mut(files).expect("nothing shares the files before the server starts"))
+    }
+
+    /// Serves files faster, with the help of inotify and a thread. Not for a process that forks.
+    pub fn watching_files(mut self) -> anyhow::Result<Self> {
+        self.files().map(Files::watch).transpose()?;
+        Ok(self)
+    }
+
+    /// Makes opening and reading a file slow work, whenever that would have to wait for the disk.
+    pub fn never_waiting_for_disk(mut self) -> Self {
+        self.files().into_iter().for_each(|files| files.disk_wait = DiskWait::Never);
+        self
+    }
+
     /// Adds `/account` and `/demo/query`. The database's own files are never served.
     pub fn with_database(mut self, pool: impl Into<Arc<DbPool>>) -> anyhow::Result<Self> {
         let pool: Arc<DbPool> = pool.into();
-        if let (Content::Folder(files), Some(database)) = (&mut self.content, pool.file()) {
+        if let (Some(files), Some(database)) = (self.files(), pool.file()) {
             files.keep_private(database)?;
         }
         if let Some(demo) = &mut self.demo {
@@ -103,7 +121,7 @@ impl Handler for Site {
         }
         match &self.content {
             Content::BuiltIn(site) => site.respond(request).into(),
-            Content::Folder(files) => files.respond(request).into(),
+            Content::Folder(files) => files.respond(request),
         }
     }
 }

@@ -10,6 +10,7 @@ mod accept;
 mod buffers;
 #[allow(unsafe_code)]
 mod ring;
+mod sendfile;
 
 use std::collections::VecDeque;
 use std::io;
@@ -121,6 +122,7 @@ impl EventLoop {
             return Ok(());
         };
         self.offload.answer(token, connection, &*self.handler, now);
+        let is_cold = sendfile::send_until_cold(connection);
         connection.shut_down_if_finished();
         let Connection { socket, conversation } = connection;
         match conversation.need() {
@@ -131,14 +133,17 @@ impl EventLoop {
             Need::Write => {
                 let more_follows = conversation.more_follows();
                 match conversation.output().expect("the conversation needs a write") {
-                    Output::File(part) => self.ring.read_file(token, part)?,
+                    Output::File(part) if is_cold => self.ring.read_file(token, part)?,
+                    Output::File(_) => self.ring.await_room(token, socket)?,
                     Output::Bytes(bytes) => {
                         self.ring.send(token, socket, bytes.clone(), more_follows)?;
                     }
                 }
                 *in_flight = true;
             }
-            Need::Answer | Need::Resume => {}
+            // More requests were waiting behind a file.
+            Need::Answer => self.due.push(token),
+            Need::Resume => {}
             Need::Close => self.table.release(token),
         }
         self.table.schedule_alarm(token);
@@ -166,6 +171,7 @@ impl EventLoop {
             Completion::Sent(token, Ok(count)) => {
                 self.due.push(finish(token, &|it| it.conversation.sent(count, now)))
             }
+            Completion::Writable(token) => self.due.push(finish(token, &|_| {})),
             Completion::Received(token, Err(error)) if error.raw_os_error() == Some(ENOBUFS) => {
                 self.starved.push_back(finish(token, &|_| {}));
             }

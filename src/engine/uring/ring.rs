@@ -14,7 +14,7 @@ use std::{io, thread};
 use bytes::Bytes;
 use io_uring::types::{Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
-use nix::libc::{self, MSG_MORE, MSG_NOSIGNAL, POLLIN};
+use nix::libc::{self, MSG_MORE, MSG_NOSIGNAL, POLLIN, POLLOUT};
 use slab::Slab;
 
 use super::buffers::{self, Buffers};
@@ -36,6 +36,7 @@ enum Operation {
     Accept,
     Cancel,
     Watch(u64),
+    AwaitRoom(Token),
     Receive(Token),
     Send { token: Token, _bytes: Bytes },
     ReadFile { token: Token, chunk: FileChunk, _file: Arc<File> },
@@ -50,6 +51,7 @@ pub enum Completion<'ring> {
     },
     Cancelled,
     Readable(u64),
+    Writable(Token),
     Received(Token, io::Result<&'ring [u8]>),
     Sent(Token, io::Result<usize>),
     FileRead(Token, io::Result<Bytes>),
@@ -109,7 +111,9 @@ impl Ring {
     /// Accepts clients until it fails or is cancelled. Returns the key for cancelling it.
     pub fn accept(&mut self, listener: impl AsFd) -> io::Result<u64> {
         self.push(
-            opcode::AcceptMulti::new(fd(listener)).flags(libc::SOCK_CLOEXEC).build(),
+            opcode::AcceptMulti::new(fd(listener))
+                .flags(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)
+                .build(),
             Operation::Accept,
         )
     }
@@ -122,6 +126,12 @@ impl Ring {
     pub fn watch(&mut self, source: impl AsFd, data: u64) -> io::Result<()> {
         self.push(opcode::PollAdd::new(fd(source), POLLIN as u32).build(), Operation::Watch(data))
             .map(drop)
+    }
+
+    /// Reports once that the socket has room.
+    pub fn await_room(&mut self, token: Token, socket: impl AsFd) -> io::Result<()> {
+        let entry = opcode::PollAdd::new(fd(socket), POLLOUT as u32).build();
+        self.push(entry, Operation::AwaitRoom(token)).map(drop)
     }
 
     // ANCHOR: submit
@@ -146,7 +156,7 @@ impl Ring {
         self.push(entry, Operation::Send { token, _bytes: bytes }).map(drop)
     }
 
-    /// Reads the start of `part`. There is no sendfile here, so a file passes through our memory.
+    /// Reads the start of `part`. If that takes the disk, no thread of ours waits for it.
     pub fn read_file(&mut self, token: Token, part: &FileRange) -> io::Result<()> {
         let mut length = (part.range.end - part.range.start).min(FILE_CHUNK as u64) as usize;
         let mut share = Share::empty(&self.file_chunks);
@@ -224,6 +234,7 @@ impl Ring {
             }
             Operation::Cancel => Completion::Cancelled,
             Operation::Watch(data) => Completion::Readable(data),
+            Operation::AwaitRoom(token) => Completion::Writable(token),
             Operation::Receive(token) => {
                 self.borrowed_buffer = cqueue::buffer_select(entry.flags());
                 let filled = |length| match self.borrowed_buffer {

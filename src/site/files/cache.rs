@@ -1,26 +1,27 @@
 //! Files that need not be opened again, and are never stale.
 //!
-//! A request sent after a change must see it. So an entry answers a request only if the file
-//! was found unchanged after that request arrived. One `stat` can vouch for many requests:
-//! all those that had been read before it. For the changes that `stat` cannot see, entries expire.
+//! A request sent after a change must see it. So an entry answers a request only if its file is
+//! known to have been unchanged after that request arrived: by the [`Watcher`], or else by `stat`.
+//! For the changes that neither can see, entries expire.
 
 use std::fs::{self, File, Metadata};
-use std::io::Read;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
-use nix::fcntl::OFlag;
 use quick_cache::Weighter;
 
-use super::describe::Description;
+use super::describe::{Description, MAX_AGE};
+use super::kept_open::KeptOpen;
 use super::root::Root;
+use super::watcher::Watcher;
 use crate::http::{Body, FileRange};
 
-const CAPACITY_BYTES: u64 = 32 * 1024 * 1024;
+const CAPACITY_BYTES: u64 = 64 * 1024 * 1024;
 /// What an entry costs beside its content and its path.
 const OVERHEAD_BYTES: u64 = 640;
 /// File times are coarse, by whole seconds on some file systems. A second change within one
@@ -65,17 +66,16 @@ pub struct Entry {
     /// How many folders lie between the root and the file.
     depth: usize,
     identity: Identity,
-    opened_at: Instant,
-    /// The file was still unchanged this many nanoseconds after that.
-    checked: AtomicU64,
-    /// Likewise for when its bytes were last compared with ours, which puts off the expiry.
-    renewed: AtomicU64,
+    expires: Instant,
+    /// The watcher's generation in which the file was watched, and then found unchanged.
+    watched_in: AtomicU64,
+    /// The generation in which watching it was last tried.
+    tried_in: AtomicU64,
 }
 
 enum Content {
     Small(Bytes),
-    /// Open only while some reply is sending it. So downloads share a descriptor, and an idle
-    /// server keeps neither descriptors nor the disk space of deleted files.
+    /// Open while some reply is sending it, or [`KeptOpen`] has it.
     Large(Weak<File>),
 }
 
@@ -87,22 +87,21 @@ impl Entry {
         file: &Metadata,
         opened_at: Instant,
         description: Description,
-        content: Body,
+        content: &Body,
     ) -> Self {
         let content = match content {
-            Body::Bytes(bytes) => Content::Small(bytes),
+            Body::Bytes(bytes) => Content::Small(bytes.clone()),
             Body::File(whole) => Content::Large(Arc::downgrade(&whole.file)),
         };
-        let (path, depth) = (root.join(name), name.components().count() - 1);
         Self {
             description,
             content,
-            path,
-            depth,
+            path: root.join(name),
+            depth: name.components().count() - 1,
             identity: Identity::of(file),
-            opened_at,
-            checked: AtomicU64::new(0),
-            renewed: AtomicU64::new(0),
+            expires: opened_at + MAX_AGE,
+            watched_in: AtomicU64::new(0),
+            tried_in: AtomicU64::new(0),
         }
     }
 
@@ -124,79 +123,77 @@ impl Entry {
                 .all(|folder| fs::symlink_metadata(folder).is_ok_and(|folder| folder.is_dir()))
     }
 
-    fn has_expired(&self, moment: Instant) -> bool {
-        self.description.has_expired(moment - Duration::from_nanos(self.renewed.load(Relaxed)))
-    }
-
-    /// Compares a small file with our copy, which costs far less than making a new entry.
-    /// `stat` comes first, so that what is opened is the file that the root let us serve.
-    fn renew(&self) -> bool {
-        let Content::Small(ours) = &self.content else { return false };
-        let age = self.opened_at.elapsed().as_nanos() as u64;
-        let (flags, mut theirs) = (OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW, vec![0; ours.len()]);
-        let open = || File::options().read(true).custom_flags(flags.bits()).open(&self.path);
-        let is_same = self.is_unchanged()
-            && open().and_then(|mut file| file.read_exact(&mut theirs)).is_ok()
-            && theirs == *ours;
-        if is_same {
-            self.checked.store(age, Relaxed);
-            self.renewed.store(age, Relaxed);
-        }
-        is_same
-    }
-
-    fn is_closed(&self) -> bool {
-        matches!(&self.content, Content::Large(file) if file.strong_count() == 0)
+    fn is_usable_at(&self, moment: Instant) -> bool {
+        moment < self.expires
+            && !matches!(&self.content, Content::Large(file) if file.strong_count() == 0)
     }
 
     fn had_settled_when_opened(&self) -> bool {
-        self.identity.changed_at() + SETTLING_TIME + self.opened_at.elapsed() < SystemTime::now()
+        let age = (self.expires - MAX_AGE).elapsed();
+        self.identity.changed_at() + SETTLING_TIME + age < SystemTime::now()
     }
 }
 
 /// Keyed by the request's path as it was sent, so that a hit decodes nothing.
-pub struct Cache(quick_cache::sync::Cache<String, Arc<Entry>, ByMemory>);
+pub struct Cache {
+    entries: quick_cache::sync::Cache<String, Arc<Entry>, ByMemory>,
+    watcher: Option<Watcher>,
+    kept_open: Option<KeptOpen>,
+}
 
 impl Cache {
-    /// An empty cache.
+    /// An empty cache, which relies on `stat` alone.
     pub fn new() -> Self {
-        Self(quick_cache::sync::Cache::with_weighter(4096, CAPACITY_BYTES, ByMemory))
+        let entries = quick_cache::sync::Cache::with_weighter(4096, CAPACITY_BYTES, ByMemory);
+        Self { entries, watcher: None, kept_open: None }
+    }
+
+    /// Starts to watch files and to keep them open. Neither would survive a `fork`.
+    pub fn watch(&mut self) -> io::Result<()> {
+        self.watcher = Watcher::new().ok();
+        self.kept_open = Some(KeptOpen::start()?);
+        Ok(())
     }
 
     // ANCHOR: get
     /// The entry for `key`, if it is current for a request that had arrived by `received`.
     pub fn get(&self, key: &str, received: Instant) -> Option<Arc<Entry>> {
-        let entry = self.0.get(key).filter(|entry| !entry.is_closed())?;
-        if entry.has_expired(received) && !entry.renew() {
-            return None;
-        }
-        let since_opening = |moment: Instant| (moment - entry.opened_at).as_nanos() as u64;
-        if entry.checked.load(Relaxed) > since_opening(received) {
+        let entry = self.entries.get(key).filter(|entry| entry.is_usable_at(received))?;
+        let Some(watcher) = &self.watcher else { return entry.is_unchanged().then_some(entry) };
+        let generation = watcher.generation(received);
+        if entry.watched_in.load(Relaxed) == generation {
             return Some(entry);
         }
-        // The clock first, then the file: the check is at least as recent as it claims to be.
-        let now = Instant::now();
-        if entry.is_unchanged() {
-            entry.checked.store(since_opening(now), Relaxed);
-            Some(entry)
-        } else {
-            self.0.remove(key);
-            None
+        // Watch first, and then look: a change is seen by one or the other.
+        let is_watched =
+            entry.tried_in.swap(generation, Relaxed) != generation && watcher.watch(&entry.path);
+        let entry = entry.is_unchanged().then_some(entry)?;
+        if is_watched {
+            entry.watched_in.store(generation, Relaxed);
         }
+        Some(entry)
     }
     // ANCHOR_END: get
 
-    /// What was last known about the file, even if its entry has expired or been closed.
-    pub fn earlier_description(&self, key: &str, file: &Metadata) -> Option<Description> {
-        let entry = self.0.peek(key).filter(|entry| entry.identity == Identity::of(file))?;
-        Some(entry.description.clone())
+    /// The last entry for this very file, even if it has expired or been closed.
+    pub fn earlier(&self, key: &str, file: &Metadata) -> Option<Arc<Entry>> {
+        self.entries.peek(key).filter(|entry| entry.identity == Identity::of(file))
     }
 
-    /// Keeps `entry`, unless its file has only just changed.
-    pub fn offer(&self, key: &str, entry: Entry) {
-        if entry.had_settled_when_opened() {
-            self.0.insert(key.to_owned(), Arc::new(entry));
+    /// Keeps `entry`, unless its file has only just changed. It inherits the watch of `earlier`.
+    pub fn offer(&self, key: &str, mut entry: Entry, earlier: Option<&Entry>) {
+        if !entry.had_settled_when_opened() {
+            self.entries.remove(key);
+            return;
         }
+        if let Some(earlier) = earlier {
+            entry.watched_in = earlier.watched_in.load(Relaxed).into();
+            entry.tried_in = earlier.tried_in.load(Relaxed).into();
+        }
+        if let (Some(kept_open), Some(Body::File(whole))) = (&self.kept_open, entry.content()) {
+            kept_open.offer(&whole.file, entry.expires);
+        }
+        self.entries.insert(key.to_owned(), Arc::new(entry));
     }
 }
 

@@ -4,22 +4,22 @@
 //! page was clean, and the page then stays dirty until the kernel has written it to the disk.
 
 use std::fs::{File, Metadata};
-use std::hash::{DefaultHasher, Hasher};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::cache::Identity;
 use crate::http::Body;
+use crate::page_cache::{DiskWait, read_at};
 use crate::site::media_type::{DECLARATION_BYTES, content_type};
 use crate::site::resource::{Modified, Resource, Version, version_of};
 
 /// How long what was read from a file is believed, if it could have changed unseen.
-const MAX_AGE: Duration = Duration::from_secs(1);
+pub const MAX_AGE: Duration = Duration::from_secs(1);
 /// By default Linux writes a dirty page back within 35 seconds.
 const WRITEBACK_TIME: Duration = Duration::from_secs(60);
 /// Up to this size, a file's tag is a hash of its content.
@@ -36,7 +36,7 @@ pub struct Description {
 
 impl Description {
     /// Whether the file must be read again for a request that came at `moment`.
-    pub fn has_expired(&self, moment: Instant) -> bool {
+    fn has_expired(&self, moment: Instant) -> bool {
         self.expires.is_some_and(|expires| moment >= expires)
     }
 }
@@ -60,28 +60,29 @@ impl Describer {
         metadata: &Metadata,
         content: &Body,
         opened_at: Instant,
-        earlier: Option<Description>,
+        earlier: Option<&Description>,
+        wait: DiskWait,
     ) -> io::Result<Description> {
         let mut buffer = [0; DECLARATION_BYTES];
-        let (version, start, may_change_unseen) = match (content, &earlier) {
+        let (version, start, may_change_unseen) = match (content, earlier) {
             // These bytes are served from our own copy, so nothing is assumed about the kernel.
-            (Body::Bytes(bytes), _) => (Version::Exact(version_of(bytes)), &bytes[..], true),
+            (Body::Bytes(bytes), _) => (Version::Exact(xxh3_64(bytes)), &bytes[..], true),
             (_, Some(earlier)) if !earlier.has_expired(opened_at) => return Ok(earlier.clone()),
             (Body::File(whole), _) => {
                 let may_change_unseen = may_have_dirty_pages(&whole.file, metadata)?;
                 let version = match (metadata.len() <= HASHED_FILE, may_change_unseen) {
-                    (true, _) => Version::Exact(hash(&whole.file, metadata.len())?),
+                    (true, _) => Version::Exact(hash(&whole.file, metadata.len(), wait)?),
                     (false, false) => Version::Exact(version_of(Identity::of(metadata))),
                     (false, true) => Version::Provisional(version_of(Identity::of(metadata))),
                 };
-                let length = whole.file.read_at(&mut buffer, 0)?;
+                let length = read_at(&whole.file, &mut buffer, 0, wait)?;
                 (version, &buffer[..length], may_change_unseen)
             }
         };
-        let is_the_same = |earlier: &Description| {
+        let is_the_same = |earlier: &&Description| {
             matches!(version, Version::Exact(_)) && earlier.resource.version() == version
         };
-        let resource = earlier.filter(is_the_same).map(|earlier| earlier.resource);
+        let resource = earlier.filter(is_the_same).map(|earlier| Arc::clone(&earlier.resource));
         let resource = resource.unwrap_or_else(|| {
             let modified = metadata.modified().ok().map(|time| self.date(name, time, version));
             Arc::new(Resource::new(&content_type(name, start), version, modified))
@@ -108,13 +109,13 @@ fn may_have_dirty_pages(file: &File, metadata: &Metadata) -> io::Result<bool> {
         || fstatfs(file)?.filesystem_type() == TMPFS_MAGIC)
 }
 
-fn hash(file: &File, length: u64) -> io::Result<u64> {
-    let (mut hasher, mut piece, mut offset) = (DefaultHasher::new(), [0; 16 * 1024], 0);
+fn hash(file: &File, length: u64, wait: DiskWait) -> io::Result<u64> {
+    let (mut hasher, mut piece, mut offset) = (Xxh3Default::new(), [0; 16 * 1024], 0);
     while offset < length
-        && let count @ 1.. = file.read_at(&mut piece, offset)?
+        && let count @ 1.. = read_at(file, &mut piece, offset, wait)?
     {
-        hasher.write(&piece[..count]);
+        hasher.update(&piece[..count]);
         offset += count as u64;
     }
-    Ok(hasher.finish())
+    Ok(hasher.digest())
 }

@@ -2,12 +2,14 @@
 
 mod cache;
 mod describe;
+mod kept_open;
 mod private;
 mod root;
+mod watcher;
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +19,8 @@ use nix::errno::Errno;
 use percent_encoding::percent_decode_str;
 
 use super::not_found;
-use crate::http::{Body, FileRange, Request, Response, Status};
+use crate::http::{Body, FileRange, OwnedRequest, Reply, Request, Response, Status};
+use crate::page_cache::{self, DiskWait};
 use cache::{Cache, Entry};
 use describe::Describer;
 use private::PrivateFiles;
@@ -31,12 +34,24 @@ pub struct Files {
     root: Root,
     cache: Cache,
     describer: Describer,
+    /// Whether the handler itself may wait for the disk.
+    pub disk_wait: DiskWait,
 }
 
 impl Files {
     /// Fails unless `root` is a folder that can be read.
     pub fn under(root: &Path) -> anyhow::Result<Self> {
-        Ok(Self { root: Root::new(root)?, cache: Cache::new(), describer: Describer::new() })
+        Ok(Self {
+            root: Root::new(root)?,
+            cache: Cache::new(),
+            describer: Describer::new(),
+            disk_wait: DiskWait::Allowed,
+        })
+    }
+
+    /// Lets the kernel report changes, and keeps large files open. It starts a thread.
+    pub fn watch(&mut self) -> io::Result<()> {
+        self.cache.watch()
     }
 
     /// Never serves this SQLite file, nor those that SQLite keeps beside it.
@@ -45,19 +60,31 @@ impl Files {
         Ok(())
     }
 
+    // ANCHOR: respond
     /// The file that `request` names, or the reason why not.
-    pub fn respond(&self, request: &Request) -> Response {
-        let cached = self.cache.get(request.path, request.received);
-        match cached
-            .as_ref()
-            .and_then(|entry| Some((&entry.description.resource, entry.content()?)))
+    pub fn respond(self: &Arc<Self>, request: &Request) -> Reply {
+        if let Some(entry) = self.cache.get(request.path, request.received)
+            && let Some(content) = entry.content()
         {
-            Some((resource, content)) => resource.respond(request, content),
-            None => self.respond_from_disk(request).unwrap_or_else(|error| trouble(&error)),
+            return entry.description.resource.respond(request, content).into();
+        }
+        match self.respond_from_disk(request, self.disk_wait) {
+            Err(error)
+                if error.kind() == ErrorKind::WouldBlock && self.disk_wait == DiskWait::Never =>
+            {
+                let (files, request) = (Arc::clone(self), OwnedRequest::from(request));
+                Reply::later(move || {
+                    let response =
+                        request.with(|it| files.respond_from_disk(it, DiskWait::Allowed));
+                    response.unwrap_or_else(trouble)
+                })
+            }
+            other => other.unwrap_or_else(trouble).into(),
         }
     }
+    // ANCHOR_END: respond
 
-    fn respond_from_disk(&self, request: &Request) -> io::Result<Response> {
+    fn respond_from_disk(&self, request: &Request, wait: DiskWait) -> io::Result<Response> {
         let decoded: Vec<u8> =
             percent_decode_str(request.path).skip_while(|&byte| byte == b'/').collect();
         let mut name = PathBuf::from(OsStr::from_bytes(&decoded));
@@ -66,30 +93,35 @@ impl Files {
             name.push("index.html");
         }
         let opened_at = Instant::now();
-        let (file, metadata) = match self.root.open(&name)? {
+        let (file, metadata) = match self.root.open(&name, wait)? {
             Found::File(file, metadata) => (file, metadata),
             Found::Folder if wants_index => return Ok(not_found()),
             Found::Folder => return Ok(add_slash(request)),
         };
-        let content = load(file, &metadata)?;
-        let earlier = self.cache.earlier_description(request.path, &metadata);
+        let content = load(file, &metadata, wait)?;
+        let earlier = self.cache.earlier(request.path, &metadata);
+        let known = earlier.as_ref().map(|entry| &entry.description);
         let description =
-            self.describer.describe(&name, &metadata, &content, opened_at, earlier)?;
-        let response = description.resource.respond(request, content.clone());
-        self.cache.offer(
-            request.path,
-            Entry::new(&self.root, &name, &metadata, opened_at, description, content),
-        );
+            self.describer.describe(&name, &metadata, &content, opened_at, known, wait)?;
+        let entry = Entry::new(&self.root, &name, &metadata, opened_at, description, &content);
+        let response = entry.description.resource.respond(request, content.clone());
+        self.cache.offer(request.path, entry, earlier.as_deref());
         Ok(response)
     }
 }
 
-fn load(file: File, metadata: &Metadata) -> io::Result<Body> {
+fn load(file: File, metadata: &Metadata, wait: DiskWait) -> io::Result<Body> {
     if metadata.len() > SMALL_FILE {
         return Ok(Body::File(FileRange { file: Arc::new(file), range: 0..metadata.len() }));
     }
-    let mut content = Vec::with_capacity(metadata.len() as usize);
-    file.take(metadata.len()).read_to_end(&mut content)?;
+    let (mut content, mut length) = (vec![0; metadata.len() as usize], 0);
+    while length < content.len()
+        && let count @ 1.. =
+            page_cache::read_at(&file, &mut content[length..], length as u64, wait)?
+    {
+        length += count;
+    }
+    content.truncate(length);
     Ok(Body::Bytes(content.into()))
 }
 
@@ -103,7 +135,7 @@ fn add_slash(request: &Request) -> Response {
 }
 
 /// 404 says that a file does not exist, and clients act on that. So it is not the last resort.
-fn trouble(error: &io::Error) -> Response {
+fn trouble(error: io::Error) -> Response {
     use ErrorKind::*;
     match (error.kind(), error.raw_os_error().map(Errno::from_raw)) {
         (NotFound | NotADirectory | InvalidFilename | InvalidInput | CrossesDevices, _)

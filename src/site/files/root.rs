@@ -9,12 +9,14 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::Context;
 use nix::errno::Errno;
-use nix::fcntl::{self, OFlag, OpenHow, ResolveFlag};
-use nix::sys::stat::Mode;
+use nix::fcntl::{self, AT_FDCWD, OFlag, OpenHow, ResolveFlag};
 
 use super::private::PrivateFiles;
+use crate::page_cache::DiskWait;
 
 const DESCRIPTORS: &str = "/proc/self/fd";
+/// Fail with EAGAIN if walking the path would need the disk.
+const RESOLVE_CACHED: ResolveFlag = ResolveFlag::from_bits_retain(nix::libc::RESOLVE_CACHED);
 
 /// The folder that is served.
 pub struct Root {
@@ -48,12 +50,15 @@ impl Root {
     }
 
     /// Follows a symbolic link only if where it leads could have been asked for directly.
-    pub fn open(&self, name: &Path) -> io::Result<Found> {
-        match self.open_without_links(name) {
+    pub fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
+        match self.open_without_links(name, wait) {
             Err(error) if error.raw_os_error() == Some(Errno::ELOOP as i32) => {
+                if wait == DiskWait::Never {
+                    return Err(ErrorKind::WouldBlock.into());
+                }
                 let destination = self.join(name).canonicalize()?;
                 let inside = destination.strip_prefix(self.path.canonicalize()?);
-                self.open_without_links(inside.map_err(|_| ErrorKind::NotFound)?)
+                self.open_without_links(inside.map_err(|_| ErrorKind::NotFound)?, wait)
             }
             other => other,
         }
@@ -61,8 +66,8 @@ impl Root {
 
     /// Judges first and opens afterwards, because opening is not harmless. It wakes whoever waits
     /// to write to a named pipe, and closing the database's file would drop SQLite's locks.
-    fn open_without_links(&self, name: &Path) -> io::Result<Found> {
-        let located = self.locate(name)?;
+    fn open_without_links(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
+        let located = self.locate(name, wait)?;
         let metadata = located.metadata()?;
         if metadata.is_dir() {
             return Ok(Found::Folder);
@@ -77,15 +82,16 @@ impl Root {
 
     // ANCHOR: open
     /// With `O_PATH`, the descriptor only points at the file. Nothing is opened for reading yet.
-    fn locate(&self, name: &Path) -> io::Result<File> {
+    fn locate(&self, name: &Path, wait: DiskWait) -> io::Result<File> {
         if is_hidden(name) {
             return Err(ErrorKind::NotFound.into());
         }
-        let root = fcntl::open(&self.path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
-        let how = OpenHow::new()
-            .flags(OFlag::O_PATH | OFlag::O_CLOEXEC)
-            // The kernel checks while it walks the path, so no rename can race with the check.
-            .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_SYMLINKS);
+        let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC);
+        let cached = if wait == DiskWait::Never { RESOLVE_CACHED } else { ResolveFlag::empty() };
+        let root = fcntl::openat2(AT_FDCWD, &self.path, how.resolve(cached))?;
+        // The kernel checks while it walks the path, so no rename can race with the check.
+        let how =
+            how.resolve(cached | ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_SYMLINKS);
         let name = if name.as_os_str().is_empty() { Path::new(".") } else { name };
         Ok(fcntl::openat2(root, name, how)?.into())
     }
@@ -94,7 +100,9 @@ impl Root {
     /// In doubt, it is.
     fn is_private(&self, name: &Path, file: &Metadata) -> bool {
         self.private.as_ref().is_some_and(|private| {
-            private.contains(name, file, |folder| self.locate(folder)).unwrap_or(true)
+            private
+                .contains(name, file, |folder| self.locate(folder, DiskWait::Allowed))
+                .unwrap_or(true)
         })
     }
 }

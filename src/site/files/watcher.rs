@@ -1,0 +1,170 @@
+//! Letting the kernel say when files have changed, so that a request needs no `stat`.
+//!
+//! It does not matter which file an event is about. Any event begins a new *generation*, in which
+//! each cached file has to pass one `stat` again. So a queue that overflows is just one more event.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::inotify::{AddWatchFlags as Flags, InitFlags, Inotify, WatchDescriptor};
+use nix::sys::statfs::{self, FsType, statfs};
+
+/// File systems that only this kernel changes. It hears nothing of what another machine does to
+/// NFS, 9p or virtiofs.
+const LOCAL_FILE_SYSTEMS: [FsType; 7] = [
+    statfs::EXT4_SUPER_MAGIC,
+    statfs::BTRFS_SUPER_MAGIC,
+    statfs::F2FS_SUPER_MAGIC,
+    statfs::OVERLAYFS_SUPER_MAGIC,
+    statfs::TMPFS_MAGIC,
+    FsType(0x5846_5342), // XFS
+    FsType(0x2fc1_2fc1), // ZFS
+];
+/// Each pins an inode in the kernel's memory.
+const MAX_WATCHES: usize = 32 * 1024;
+/// As many as the kernel follows in one path.
+const MAX_LINKS: u32 = 40;
+const READS_PER_CHECK: usize = 16;
+
+/// An inotify instance, and a count of the times that it has had news.
+pub struct Watcher {
+    inotify: Inotify,
+    /// Mounting over a folder raises no inotify event, but `poll` reports it on this file.
+    mounts: File,
+    generation: AtomicU64,
+    started: Instant,
+    /// The generation counts every change made until this many nanoseconds after `started`.
+    checked: AtomicU64,
+    watches: Mutex<Watches>,
+}
+
+struct Watches {
+    all: HashSet<WatchDescriptor>,
+    limit: usize,
+    /// The folders and links that have been watched in this generation.
+    folders: HashSet<PathBuf>,
+}
+
+impl Watcher {
+    /// Fails if the user has no inotify instance left.
+    pub fn new() -> io::Result<Self> {
+        let allowed = fs::read_to_string("/proc/sys/fs/inotify/max_user_watches")?;
+        let allowed: usize = allowed.trim().parse().map_err(io::Error::other)?;
+        // The user's editor needs watches too.
+        let limit = MAX_WATCHES.min(allowed / 4);
+        Ok(Self {
+            inotify: Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?,
+            mounts: File::open("/proc/self/mountinfo")?,
+            generation: AtomicU64::new(1),
+            started: Instant::now(),
+            checked: AtomicU64::new(0),
+            watches: Mutex::new(Watches { all: HashSet::new(), limit, folders: HashSet::new() }),
+        })
+    }
+
+    // ANCHOR: generation
+    /// A number, from 1, that every change made before `received` has already moved on.
+    pub fn generation(&self, received: Instant) -> u64 {
+        let since_start = |moment: Instant| (moment - self.started).as_nanos() as u64;
+        if self.checked.load(SeqCst) <= since_start(received) {
+            // Locked, or one thread could find no events while another has yet to count them.
+            let mut watches = self.watches.lock().unwrap();
+            // The clock first, then the kernel: the check is at least as recent as it claims.
+            let now = Instant::now();
+            if self.has_news(&mut watches) {
+                self.forget(&mut watches);
+                self.generation.fetch_add(1, SeqCst);
+            }
+            self.checked.store(since_start(now), SeqCst);
+        }
+        self.generation.load(SeqCst)
+    }
+    // ANCHOR_END: generation
+
+    /// One system call, unless there is something to read.
+    fn has_news(&self, watches: &mut Watches) -> bool {
+        let mut sources = [
+            PollFd::new(self.inotify.as_fd(), PollFlags::POLLIN),
+            PollFd::new(self.mounts.as_fd(), PollFlags::POLLPRI),
+        ];
+        let mut has_news = match poll(&mut sources, PollTimeout::ZERO) {
+            Ok(0) => return false,
+            Ok(_) => sources[1].any() != Some(false),
+            Err(_) => true,
+        };
+        for _ in 0..READS_PER_CHECK {
+            let events = match self.inotify.read_events() {
+                Ok(events) => events,
+                Err(errno) => return has_news || errno != Errno::EAGAIN,
+            };
+            // An event with a name is about something in a folder, which has its own watch if
+            // it matters.
+            for event in events.iter().filter(|event| event.name.is_none()) {
+                has_news = true;
+                if event.mask.contains(Flags::IN_IGNORED) {
+                    watches.all.remove(&event.wd);
+                }
+            }
+        }
+        true
+    }
+
+    /// Says whether, from now on, any change to what `path` leads to will end this generation.
+    pub fn watch(&self, path: &Path) -> bool {
+        let mut watches = self.watches.lock().unwrap();
+        // One shot, so that a file which goes on changing, and so is not cached, falls silent.
+        let writes = Flags::IN_MODIFY | Flags::IN_CLOSE_WRITE | Flags::IN_ONESHOT;
+        path.parent().is_some_and(|folder| self.watch_folder(folder, MAX_LINKS, &mut watches))
+            && self.add(path, writes, &mut watches)
+    }
+
+    /// A path leads somewhere else only if something along it has been moved or removed. So every
+    /// folder from `/` down is watched, and every link, and the way to where that leads.
+    fn watch_folder(&self, folder: &Path, links_left: u32, watches: &mut Watches) -> bool {
+        if watches.folders.contains(folder) {
+            return true;
+        }
+        let parent = folder.parent();
+        let is_watched = parent.is_none_or(|parent| self.watch_folder(parent, links_left, watches))
+            && self.add(folder, Flags::empty(), watches)
+            && parent.zip(fs::read_link(folder).ok()).is_none_or(|(parent, destination)| {
+                links_left > 0
+                    && self.watch_folder(&parent.join(destination), links_left - 1, watches)
+            });
+        if is_watched {
+            watches.folders.insert(folder.to_owned());
+        }
+        is_watched
+    }
+
+    /// A watch is on the inode, so it also hears of a change made through a hard link.
+    fn add(&self, path: &Path, flags: Flags, watches: &mut Watches) -> bool {
+        // IN_ATTRIB covers permissions, and the count of links, which removal changes.
+        let moves = Flags::IN_MOVE_SELF | Flags::IN_DELETE_SELF | Flags::IN_ATTRIB;
+        // With a slash at its end, the name of a link would stand for where it leads.
+        let path = path.components().as_path();
+        let is_local =
+            || statfs(path).is_ok_and(|it| LOCAL_FILE_SYSTEMS.contains(&it.filesystem_type()));
+        if watches.all.len() >= watches.limit || !is_local() {
+            return false;
+        }
+        let watch = self.inotify.add_watch(path, flags | moves | Flags::IN_DONT_FOLLOW);
+        watch.map(|watch| watches.all.insert(watch)).is_ok()
+    }
+
+    /// A new generation starts with room for the files that are asked for in it.
+    fn forget(&self, watches: &mut Watches) {
+        watches.folders.clear();
+        if watches.all.len() >= watches.limit {
+            watches.all.drain().for_each(|watch| _ = self.inotify.rm_watch(watch));
+        }
+    }
+}

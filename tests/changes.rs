@@ -1,0 +1,170 @@
+//! A request sent after a change sees it, however the change was made, although a cached file
+//! costs no `stat`. Other clients keep every loop busy with the same files meanwhile.
+
+mod common;
+
+use std::fs::{self, File};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use std::{io, thread};
+
+use common::{obstacle, step};
+use stepwise_suite::{Failure, Running, Verdict, eventually};
+
+/// One that is kept in memory, and one that is kept open.
+const SIZES: [usize; 2] = [10, 40_000];
+/// The server caches no file that is younger than two seconds.
+const SETTLING: Duration = Duration::from_millis(2100);
+
+/// Changes what `/a/b/file` is, in a folder made by [`make_site`]. Says what to expect then.
+type Change = fn(&Path, usize) -> io::Result<Option<u8>>;
+
+const CHANGES: [(&str, Change); 11] = [
+    ("an edit", |at, size| {
+        fs::write(at.join("current/a/b/file"), vec![b'2'; size]).map(|()| Some(b'2'))
+    }),
+    ("an edit through a hard link", |at, size| {
+        fs::write(at.join("hard-link"), vec![b'2'; size]).map(|()| Some(b'2'))
+    }),
+    ("a rename over it", |at, _| rename(at, "all/2/a/b/file", "all/1/a/b/file")),
+    ("a removal", |at, _| fs::remove_file(at.join("current/a/b/file")).map(|()| None)),
+    ("a rename away", |at, _| rename(at, "all/1/a/b/file", "elsewhere").map(|_| None)),
+    ("a swapped folder", |at, _| swap(at, "all/1/a", "all/2/a")),
+    ("a swapped root", |at, _| swap(at, "all/1", "all/2")),
+    ("a swapped folder above the root", |at, _| {
+        rename(at, "all", "old")?;
+        fs::create_dir(at.join("all"))?;
+        rename(at, "old/2", "all/1")
+    }),
+    ("a swapped link to the root", |at, _| {
+        symlink("all/2", at.join("next"))?;
+        rename(at, "next", "current")
+    }),
+    ("a folder replaced by a link that leads outside", |at, _| {
+        rename(at, "all/1/a", "outside")?;
+        symlink(at.join("outside"), at.join("all/1/a")).map(|()| None)
+    }),
+    ("an edit after the queue has overflowed", |at, size| {
+        // Two files, since the kernel merges an event with one just like it.
+        let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events")?;
+        let noise = [File::create(at.join("x"))?, File::create(at.join("y"))?];
+        for file in
+            noise.iter().cycle().take(limit.trim().parse::<usize>().unwrap().min(100_000) + 10)
+        {
+            file.set_permissions(fs::Permissions::from_mode(0o600))?;
+        }
+        fs::write(at.join("current/a/b/file"), vec![b'2'; size]).map(|()| Some(b'2'))
+    }),
+];
+
+fn rename(at: &Path, from: &str, to: &str) -> io::Result<Option<u8>> {
+    fs::rename(at.join(from), at.join(to)).map(|()| Some(b'2'))
+}
+
+fn swap(at: &Path, old: &str, new: &str) -> io::Result<Option<u8>> {
+    rename(at, old, "old")?;
+    rename(at, new, old)
+}
+
+/// Two versions of a site, and a link to the first: the root to serve.
+fn make_site(at: &Path, size: usize) -> io::Result<()> {
+    for version in ["1", "2"] {
+        fs::create_dir_all(at.join("all").join(version).join("a/b"))?;
+        fs::write(at.join("all").join(version).join("a/b/file"), version.repeat(size))?;
+    }
+    fs::hard_link(at.join("all/1/a/b/file"), at.join("hard-link"))?;
+    symlink("all/1", at.join("current"))
+}
+
+fn watches(server: &Running) -> io::Result<usize> {
+    let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", server.process().0))?;
+    let details = descriptors.flatten().flat_map(|entry| fs::read_to_string(entry.path()));
+    Ok(details.map(|text| text.matches("inotify wd:").count()).sum())
+}
+
+/// Runs `task` while two other clients ask for the file as fast as they can.
+fn under_load(server: &Running, task: impl FnOnce() -> Verdict) -> Verdict {
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                // A file that shrinks under a download ends that connection.
+                while !is_done.load(Relaxed) {
+                    let mut client = server.connect().unwrap();
+                    while !is_done.load(Relaxed) && client.get("/a/b/file").is_ok() {}
+                }
+            });
+        }
+        let verdict = task();
+        is_done.store(true, Relaxed);
+        verdict
+    })
+}
+
+fn every_change_is_seen(command: &str) -> Verdict {
+    if obstacle(command).is_some() {
+        return Ok(());
+    }
+    let cases = CHANGES.into_iter().flat_map(|change| SIZES.map(|size| (change, size)));
+    let sites: Vec<_> = cases.map(|case| (case, tempfile::tempdir().unwrap())).collect();
+    sites.iter().try_for_each(|((_, size), folder)| make_site(folder.path(), *size))?;
+    thread::sleep(SETTLING);
+
+    for (((name, change), size), folder) in sites {
+        let server = step(command)
+            .with(["--root".as_ref(), folder.path().join("current").as_os_str()])
+            .start()?;
+        let mut client = server.connect()?;
+        (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok(vec![b'1'; size]))?;
+        let mut check = || {
+            let verdict = match change(folder.path(), size)? {
+                Some(byte) => client.get("/a/b/file")?.expect_ok(vec![byte; size]),
+                None => client.get("/a/b/file")?.expect_status(404),
+            };
+            verdict.map_err(|failure| Failure { sent: format!("{name}, {size} bytes"), ..failure })
+        };
+        // Under load the queue would be read too often to overflow.
+        if name.contains("overflowed") { check() } else { under_load(&server, check) }?;
+    }
+    Ok(())
+}
+
+#[test]
+fn workers_see_every_change() -> Verdict {
+    every_change_is_seen("step4")
+}
+
+#[test]
+fn epoll_loops_see_every_change() -> Verdict {
+    every_change_is_seen("step6 --loops 2")
+}
+
+#[test]
+fn rings_see_every_change() -> Verdict {
+    every_change_is_seen("step7 --loops 2")
+}
+
+/// `ulimit -n 1024` leaves the cache 256 descriptors.
+#[test]
+fn open_files_are_bounded_and_deleted_ones_are_let_go() -> Verdict {
+    let server = step("step6 --root .").after("ulimit -n 1024").start()?;
+    let (at_start, names) = (server.process().descriptors()?, (0..400).map(|it| it.to_string()));
+    names.clone().try_for_each(|name| fs::write(server.folder().join(name), [0; 70_000]))?;
+    thread::sleep(SETTLING);
+    let (mut client, mut most) = (server.connect()?, 0);
+    for name in names.clone().chain(names.clone()) {
+        client.get(&format!("/{name}"))?.expect_status(200)?;
+        most = most.max(server.process().descriptors()? - at_start);
+    }
+    assert!((3..=260).contains(&most), "{most}");
+    assert!(watches(&server)? <= 420);
+
+    names.clone().try_for_each(|name| fs::remove_file(server.folder().join(name)))?;
+    drop(client);
+    eventually(|| {
+        let open = server.process().descriptors()?;
+        Failure::unless(open == at_start, "nothing", format_args!("{open} descriptors"), at_start)
+    })
+}
