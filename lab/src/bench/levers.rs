@@ -1,4 +1,4 @@
-//! Step 6 with one optimisation undone, to measure what that optimisation buys.
+//! Step 6 or 7 with one optimisation undone, to measure what that optimisation buys.
 //!
 //! The server has no switches for this. The lab edits a copy of the source and builds that.
 
@@ -17,47 +17,68 @@ use crate::repository;
 pub struct Lever {
     /// How the server is named in an experiment.
     pub name: &'static str,
+    step: &'static str,
     file: &'static str,
     with: &'static str,
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 6] = [
+pub const LEVERS: [Lever; 8] = [
     Lever {
         name: "no file cache",
+        step: "step6",
         file: "src/site/files/cache.rs",
-        with: "if entry.had_settled_when_opened()",
-        without: "if entry.had_settled_when_opened() && false",
+        with: "if !entry.had_settled_when_opened()",
+        without: "if !entry.had_settled_when_opened() || true",
     },
     Lever {
-        name: "no shared stat",
+        name: "no inotify",
+        step: "step6",
         file: "src/site/files/cache.rs",
-        with: "> since_opening(received)",
-        without: "> since_opening(received) && false",
+        with: "Watcher::new().ok()",
+        without: "Watcher::new().ok().filter(|_| false)",
     },
     Lever {
-        name: "no shared descriptor",
-        file: "src/site/files/cache.rs",
-        with: "file.strong_count() == 0",
-        without: "file.strong_count() == 0 || true",
+        name: "no shared check",
+        step: "step6",
+        file: "src/site/files/watcher.rs",
+        with: "<= since_start(received)",
+        without: "<= since_start(received) || true",
+    },
+    Lever {
+        name: "no kept descriptors",
+        step: "step6",
+        file: "src/site/files/kept_open.rs",
+        with: "< self.crowd",
+        without: "< self.crowd && false",
     },
     Lever {
         name: "no shared write",
+        step: "step6",
         file: "src/http/limits.rs",
         with: "MAX_UNSENT: usize = 64 * KIB",
         without: "MAX_UNSENT: usize = 1",
     },
     Lever {
         name: "no shared Date",
+        step: "step6",
         file: "src/http/date.rs",
         with: "if now < end",
         without: "if now < end && false",
     },
     Lever {
         name: "no batched hand-off",
+        step: "step6",
         file: "src/engine/per_core.rs",
         with: "&*self.handler, now);",
         without: "&*self.handler, now); self.offload.submit();",
+    },
+    Lever {
+        name: "no sendfile",
+        step: "step7",
+        file: "src/engine/uring/sendfile.rs",
+        with: "if !page_cache::holds(",
+        without: "if true || !page_cache::holds(",
     },
 ];
 
@@ -77,7 +98,7 @@ impl Lever {
     pub fn build(&self) -> anyhow::Result<PathBuf> {
         let name = self.name.replace(' ', "-");
         let copy = scratch("levers")?.join(format!("{name}.source"));
-        copy_workspace(&copy, &name)?;
+        copy_workspace(&copy, self.step, &name)?;
         fs::write(copy.join(self.file), self.edited_source()?)?;
         // The edit keeps the original's time, so that Cargo builds again only after a real change.
         let inputs =
@@ -91,8 +112,8 @@ impl Lever {
     }
 }
 
-/// Makes `copy` a workspace with a `src` of its own, in which step 6 is called `name`.
-fn copy_workspace(copy: &Path, name: &str) -> anyhow::Result<()> {
+/// Makes `copy` a workspace with a `src` of its own, in which `step` is called `name`.
+fn copy_workspace(copy: &Path, step: &str, name: &str) -> anyhow::Result<()> {
     if copy.exists() {
         fs::remove_dir_all(copy)?;
     }
@@ -100,7 +121,7 @@ fn copy_workspace(copy: &Path, name: &str) -> anyhow::Result<()> {
     let mut cp = Command::new("cp");
     cp.args(["--recursive", "--preserve=timestamps", "src", "Cargo.lock"]).arg(copy);
     ensure!(cp.current_dir(repository()).status()?.success(), "cannot copy the source");
-    fs::rename(copy.join("src/bin/step6.rs"), copy.join(format!("src/bin/{name}.rs")))?;
+    fs::rename(copy.join(format!("src/bin/{step}.rs")), copy.join(format!("src/bin/{name}.rs")))?;
     // Cargo tells packages apart by version, and must not take this one's library for the real one.
     let manifest = fs::read_to_string(repository().join("Cargo.toml"))?;
     let version = format!("\nversion = \"0.0.0-{name}\"");
