@@ -25,14 +25,7 @@ enum Command {
         output: Output,
     },
     /// Race steps 6 and 7 against other servers
-    Race {
-        /// Run only the cases whose name contains one of these
-        cases: Vec<String>,
-        #[command(flatten)]
-        effort: Effort,
-        #[command(flatten)]
-        output: Output,
-    },
+    Race(experiment::RaceFlags),
     /// Send load to a server on this machine
     Load(load::Flags),
     /// Draw what each thread did for a few requests
@@ -83,7 +76,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Run { experiment, steps, effort, output } => {
             experiment::run(&experiments::find(&experiment)?, &steps, effort, &output)?
         }
-        Command::Race { cases, effort, output } => experiment::race(&cases, effort, &output)?,
+        Command::Race(flags) => experiment::race(&flags)?,
         Command::Load(flags) => load::run(&flags)?,
         Command::Trace { steps, path } => trace::run(&steps, path.as_deref())?,
         Command::Calls(flags) => calls::run(&flags)?,

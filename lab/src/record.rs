@@ -29,10 +29,11 @@ const CALLS: [&str; 6] =
     ["calls-step0", "calls-step1", "calls-step3", "calls-step4", "calls-step6", "calls-step7"];
 
 /// The cases of the race that are also shown as a picture, and in the README.
-const RACE_HIGHLIGHTS: [&str; 6] = [
+const RACE_HIGHLIGHTS: [&str; 7] = [
+    "Real folder, mixed sizes",
+    "Real folder, small pages",
     "1 KiB file",
-    "1 KiB file, 16 pipelined",
-    "5,000 files of 1 KiB",
+    "100 KiB file",
     "Hello",
     "Hello, 16 pipelined",
     "9,000 idle connections",
@@ -148,9 +149,10 @@ fn draw_report(experiment: &Experiment, report: &Report) -> anyhow::Result<Vec<(
         .filter(|group| RACE_HIGHLIGHTS.contains(&group.work.as_str()))
         .collect();
     let figure = figure(&plot::bars(&highlights)?, &report.command, &report.small_print());
-    let scoreboard = race::scoreboard(report).markdown();
+    let scoreboard = race::scoreboard(&report.groups.iter().collect::<Vec<_>>()).markdown();
+    let legend = race::LEGEND;
     let page = format!(
-        "{figure}\n{scoreboard}\n{seen}\n<details>\n<summary>Every server on every case</summary>\n\n{tables}</details>\n"
+        "{figure}\n{scoreboard}\n{legend}\n\n{seen}\n<details>\n<summary>Every server on every case</summary>\n\n{tables}</details>\n"
     );
     Ok(vec![(file(name, "md"), page), readme_with(report, &highlights)?])
 }
@@ -163,7 +165,7 @@ fn readme_with(report: &Report, highlights: &[&Group]) -> anyhow::Result<(PathBu
     let [before, _, after] = text.split(MARK).collect::<Vec<_>>()[..] else {
         anyhow::bail!("README.md should have the line {MARK:?} twice");
     };
-    let table = race::headlines(highlights).markdown();
+    let table = race::scoreboard(highlights).markdown();
     Ok((path, format!("{before}{MARK}{table}\nMeasured on {}.\n{MARK}{after}", report.machine)))
 }
 

@@ -80,6 +80,22 @@ fn an_experiment_gives_json_and_a_plot_and_scales_down_to_the_limits() {
 }
 
 #[test]
+fn a_race_on_a_folder_checks_every_reply_and_tells_namesakes_apart() {
+    let (folder, other) = (fake_step(), fake_step());
+    fs::create_dir(folder.path().join("my site")).unwrap();
+    // The greeter's reply is as long as the first of these, and not the second.
+    for (text, is_void) in [("thirteen long", false), ("short", true)] {
+        fs::write(folder.path().join("my site/é 1.html"), text).unwrap();
+        let servers = format!("--server ./server --server {}/server", other.path().display());
+        let arguments = format!("race --folder 'my site' {servers} --rounds 1 --seconds 0.25");
+        let (succeeded, report, errors) = lab(&folder, "", &arguments);
+        assert!(succeeded && report.contains("./server"), "{report}{errors}");
+        assert_eq!(report.contains("wrong length"), is_void, "{report}");
+        assert_eq!(report.contains("void: "), is_void, "{report}");
+    }
+}
+
+#[test]
 fn an_interrupt_stops_the_server() {
     let folder = fake_step();
     let mut lab = Command::new(LAB)
@@ -119,6 +135,8 @@ fn a_mistake_gets_a_message_that_helps() {
         ("run helo", "cargo lab list"),
         ("run hello step9", "step0 to step7"),
         ("race nothing", "1 KiB file"),
+        ("race --folder missing", "cannot read the folder missing"),
+        ("race --folder .", "no file to serve"),
     ] {
         let (succeeded, _, errors) = lab(&folder, "", arguments);
         assert!(!succeeded && errors.contains(hint), "{errors}");

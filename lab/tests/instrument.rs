@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::{self, sleep};
 use std::time::Duration;
 
-use stepwise_lab::load::{Fault, Load, Tally, Window};
+use stepwise_lab::load::{Fault, Load, Request, Tally, Window};
 use stepwise_suite::request;
 
 const OK: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
@@ -41,6 +41,10 @@ fn scripted(
 
 fn load(address: SocketAddr) -> Load {
     Load { timeout: Duration::from_secs(20), ..Load::of(address, request("GET /", &[])) }
+}
+
+fn expecting(length: u64) -> Request {
+    Request { body_length: Some(length), ..request("GET /", &[]).into() }
 }
 
 fn run(load: Load) -> Tally {
@@ -135,8 +139,23 @@ fn a_bad_reply_is_never_a_success() {
     ];
     for (reply, fault) in cases {
         let (address, seen) = scripted(move |_, stream| stream.write_all(reply).ok().and(None));
-        let tally = run(Load { body_length: Some(5), rate: Some(100.0), ..load(address) });
+        let tally = run(Load { requests: vec![expecting(5)], rate: Some(100.0), ..load(address) });
         assert_eq!((tally.successes, tally.faults), (0, [(fault, seen.load(SeqCst))].into()));
+    }
+}
+
+#[test]
+fn each_reply_is_held_to_the_length_of_its_own_request() {
+    for (lengths, wrong_in_three) in [([0, 1, 2], 0), ([0, 2, 1], 2)] {
+        let (address, seen) = scripted(|number, stream| {
+            let body = "x".repeat(number as usize % 3);
+            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()
+        });
+        let tally =
+            run(Load { requests: lengths.map(expecting).into(), pipeline: 6, ..load(address) });
+        let seen = seen.load(SeqCst);
+        assert!(seen > 0);
+        assert_eq!(tally.faults.values().sum::<u64>(), seen / 3 * wrong_in_three);
     }
 }
 

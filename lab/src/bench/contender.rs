@@ -3,35 +3,31 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, bail};
-use stepwise_suite::{Client, Program, Running, eventually};
+use stepwise_suite::{Program, Running};
 
 use super::build;
 use super::levers::LEVERS;
+use super::packaged::{Packaged, SETUPS};
 use super::supplies::Supplies;
 use crate::experiments::Case;
-use crate::machine::{installed, try_io_uring};
+use crate::machine::try_io_uring;
 
-/// Servers from the system's packages: the name, its configuration, and the flags before that.
-const PACKAGED: [(&str, &str, &[&str]); 3] = [
-    ("nginx", include_str!("../../peers/nginx.conf"), &["-p", ".", "-e", "stderr", "-c"]),
-    ("h2o", include_str!("../../peers/h2o.conf"), &["-c"]),
-    ("lighttpd", include_str!("../../peers/lighttpd.conf"), &["-D", "-f"]),
-];
 /// The programs in `lab/peers`.
 const RUST_PEERS: [&str; 5] = ["hyper", "may_minihttp", "axum", "bare", "borrow"];
+
+/// Whether `server`, as a row names it, is somebody else's design.
+pub fn is_peer(server: &str) -> bool {
+    let program = server.split(' ').next().unwrap_or_default();
+    RUST_PEERS.contains(&program) || SETUPS.iter().any(|setup| setup.name == program)
+}
 
 pub enum Contender {
     /// A step, or any program that takes `--port 0` and prints its URL.
     Announcing(Program),
-    Configured {
-        program: Program,
-        configuration: &'static str,
-    },
+    Packaged(Packaged),
 }
 
 /// Builds each program when it is first asked for.
@@ -107,25 +103,10 @@ impl Catalogue {
         notes: &mut Vec<String>,
     ) -> anyhow::Result<Option<Contender>> {
         let mut note = |text: String| notes.extend((!notes.contains(&text)).then_some(text));
-        if let Some(&(name, configuration, flags)) =
-            PACKAGED.iter().find(|(name, ..)| *name == command)
-        {
-            let Some(path) = installed(name) else {
-                note(format!("Skipped {name}, which is not installed."));
-                return Ok(None);
-            };
-            let output = Command::new(&path).arg("-v").output()?;
-            let banner =
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            let version = banner
-                .split([' ', '/', '\n'])
-                .find(|word| word.contains('.'))
-                .unwrap_or("of unknown version");
-            note(format!("{name} {version}."));
-            return Ok(Some(Contender::Configured {
-                program: Program::new(path).with(flags),
-                configuration,
-            }));
+        if let Some(setup) = SETUPS.iter().find(|setup| setup.name == command) {
+            let (server, account) = Packaged::find(setup)?;
+            note(account);
+            return Ok(server.map(Contender::Packaged));
         }
         if command.starts_with("step7")
             && let Err(error) = try_io_uring()
@@ -143,7 +124,7 @@ impl Contender {
             Self::Announcing(program) => {
                 let mut program = program.clone();
                 if program.has(stepwise_suite::Feature::Files) && !program.is_given("--root") {
-                    program = program.with_demo().with_value("--root", supplies.files());
+                    program = program.with_demo().with_value("--root", supplies.root(case));
                 }
                 program = program
                     .with(case.varied.split_whitespace())
@@ -154,20 +135,7 @@ impl Contender {
                     .fold(program, |program, (flag, value)| program.with_default(flag, value));
                 Ok(program.start()?)
             }
-            Self::Configured { program, configuration } => {
-                let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
-                let text = configuration.replace("@PORT@", &address.port().to_string());
-                let path = supplies.files().with_file_name("peer.conf");
-                fs::write(&path, text.replace("@ROOT@", &supplies.files().to_string_lossy()))?;
-                let mut server = program.with([path]).spawn_as_given(address)?;
-                eventually(|| {
-                    Client::connect(address)
-                        .map(drop)
-                        .or_else(|refusal| server.expect_alive().map_or(Ok(()), |()| Err(refusal)))
-                })?;
-                server.expect_alive()?;
-                Ok(server)
-            }
+            Self::Packaged(server) => server.start(case, supplies),
         }
     }
 }

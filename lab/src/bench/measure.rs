@@ -12,10 +12,11 @@ use serde_json::Value;
 use stepwise_suite::{Process, Running, request};
 
 use super::contender::Contender;
+use super::downloads::Downloads;
 use super::supplies::Supplies;
 use crate::experiments::{Case, Subject, Traffic};
 use crate::interrupt;
-use crate::load::{Load, Window};
+use crate::load::{Load, Request, Window};
 use crate::machine::{Cores, pinned};
 use crate::report::{Metric, Row};
 use crate::timeline::Trace;
@@ -70,10 +71,8 @@ fn load_and_watch(
     let background = case.background.as_ref().map(load);
 
     // Long enough to open the connections and fill the caches.
-    let connections =
-        main.as_ref().map_or(0, |load| load.connections + load.requests.len() / 2) as u32;
-    let window =
-        Window::after(Duration::from_millis(100) + Duration::from_micros(60) * connections, length);
+    let filling = main.as_ref().map_or(0, |load| 60 * load.connections + 50 * load.requests.len());
+    let window = Window::after(Duration::from_micros(100_000 + filling as u64), length);
     let (tallies, cpu) = thread::scope(|scope| {
         let loads = [&main, &background]
             .map(|load| load.as_ref().map(|load| scope.spawn(move || load.run(window))));
@@ -95,6 +94,9 @@ fn load_and_watch(
     }
     if let Some(tally) = background? {
         row.note_faults("slow ", &tally);
+        if case.subjects().any(|subject| matches!(subject, Subject::Downloads { .. })) {
+            row.note(Metric::Downloads, tally.rate());
+        }
     }
     let lost = idle.iter().filter(|stream| !is_still_open(stream)).count() as u64;
     if lost > 0 {
@@ -108,27 +110,37 @@ fn load_and_watch(
 }
 
 fn load_for(traffic: &Traffic, address: SocketAddr, supplies: &Supplies) -> Load {
-    let mut fields: Vec<&str> = traffic.fields.to_vec();
-    let (paths, body_length) = match traffic.subject {
-        Subject::Hello => (vec!["/demo/hello".to_owned()], Some(13)),
-        Subject::Route(path) => (vec![path.to_owned()], None),
-        Subject::Files { count, size } => (
-            (0..count).map(|number| format!("/{}", Supplies::file_name(size, number))).collect(),
-            Some(size as u64),
-        ),
+    let get = |path: &str, fields: &[&str], body_length| Request {
+        body_length,
+        ..request(&format!("GET {path}"), &[traffic.fields, fields].concat()).into()
+    };
+    let requests = match &traffic.subject {
+        Subject::Hello => vec![get("/demo/hello", &[], Some(13))],
+        Subject::Route(path) => vec![get(path, &[], None)],
+        &Subject::Files { count, size } => (0..count)
+            .map(|number| {
+                get(&format!("/{}", Supplies::file_name(size, number)), &[], Some(size as u64))
+            })
+            .collect(),
+        Subject::Folder(folder) => (supplies.listing(folder).files.iter())
+            .map(|file| get(&file.target(), &[], Some(file.length)))
+            .collect(),
+        Subject::Downloads { cold } => (supplies.downloads().files.iter())
+            .map(|(target, file)| Request {
+                evicts: cold.then(|| file.clone()),
+                ..get(target, &[], Some(Downloads::SIZE as u64))
+            })
+            .collect(),
         Subject::Account => {
             let (cookie, length) =
                 supplies.member.as_ref().expect("a member was registered for this case");
-            fields.push(cookie);
-            (vec!["/account".to_owned()], Some(*length))
+            vec![get("/account", &[cookie], Some(*length))]
         }
         Subject::Borrowing => unreachable!("borrowing involves no server"),
     };
     let &Traffic { connections, pipeline, reconnect, rate, timeout, .. } = traffic;
-    let requests = paths.iter().map(|path| request(&format!("GET {path}"), &fields)).collect();
     Load {
         requests,
-        body_length,
         connections,
         pipeline,
         reconnect,

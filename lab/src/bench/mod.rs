@@ -2,19 +2,24 @@
 
 pub mod build;
 mod contender;
+mod downloads;
+mod folder;
 mod levers;
 mod measure;
+mod packaged;
 mod supplies;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::experiments::{Case, Experiment};
+use crate::experiments::{Case, Experiment, Folder, Subject};
 use crate::machine::Machine;
 use crate::report::{Group, Report, Row, grouped, number};
-pub use contender::Catalogue;
+pub use contender::{Catalogue, is_peer};
+use folder::Listing;
 use supplies::Supplies;
 
 /// Changes to how long an experiment takes.
@@ -43,8 +48,16 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
     let mut cases = experiment.cases.clone();
     cases.iter_mut().for_each(|case| notes.extend(fit(case, &machine)));
 
-    if cases.iter().any(|case| case.stretch > 1) {
-        notes.push("Cases with few requests a second get longer rounds.".to_owned());
+    let listings = list_folders(&mut cases, &mut notes)?;
+    anyhow::ensure!(!cases.is_empty(), "nothing is left to measure. {}", notes.join(" "));
+    let rounds_of = |case: &Case| effort.rounds.or(case.rounds).unwrap_or(rounds);
+    if cases.iter().any(|case| case.stretch > 1 || rounds_of(case) != rounds) {
+        let longest = cases.iter().map(|case| case.stretch).max().unwrap_or(1);
+        let fewest = cases.iter().map(rounds_of).min().unwrap_or(rounds);
+        notes.push(format!(
+            "Slow cases and those with many files get rounds of up to {} s, and at least {fewest} of them.",
+            number((length * longest).as_secs_f64())
+        ));
     }
 
     let mut groups: Vec<Group> = Vec::new();
@@ -59,25 +72,27 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
             });
         }
         let group = groups.len() - 1;
-        for name in if servers.is_empty() { &case.servers } else { servers } {
+        let names = if servers.is_empty() { &case.servers } else { servers };
+        for name in names {
             if let Some(contender) = catalogue.find(name, &mut notes)? {
                 runs.push((case, contender, group, groups[group].rows.len()));
                 groups[group].rows.push(Row {
-                    server: format!("{} {}", without_folder(name), case.varied).trim().to_owned(),
+                    server: format!("{} {}", label(name, names), case.varied).trim().to_owned(),
                     ..Row::default()
                 });
             }
         }
     }
-    let supplies = Supplies::gather(&cases, experiment.needs_mysql, &mut catalogue)?;
+    let supplies =
+        Supplies::gather(&cases, listings, experiment.needs_mysql, &mut catalogue, &mut notes)?;
 
-    let progress = ProgressBar::new(u64::from(rounds) * runs.len() as u64)
+    let progress = ProgressBar::new(runs.iter().map(|(case, ..)| u64::from(rounds_of(case))).sum())
         .with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{bar:30} {eta:>3} left  {wide_msg}")?);
     // ANCHOR: rounds
     // A machine's speed drifts. Taking turns spreads the drift over all the servers alike.
-    for _ in 0..rounds {
-        for (case, contender, group, row) in &runs {
+    for round in 0..rounds {
+        for (case, contender, group, row) in runs.iter().filter(|run| round < rounds_of(run.0)) {
             let row = &mut groups[*group].rows[*row];
             let what = format!("{}: {}", row.server, case.work);
             progress.set_message(what.clone());
@@ -88,8 +103,13 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
     }
     // ANCHOR_END: rounds
 
+    let flag = if experiment.name == "race" { " --server" } else { "" };
     let quoted = servers.iter().map(|server| {
-        if server.contains(' ') { format!(" \"{server}\"") } else { format!(" {server}") }
+        if server.contains(' ') {
+            format!("{flag} \"{server}\"")
+        } else {
+            format!("{flag} {server}")
+        }
     });
     let mut report = Report {
         command: experiment.command() + &quoted.collect::<String>(),
@@ -107,10 +127,38 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
     Ok(report)
 }
 
-/// A path would make the table too wide.
-fn without_folder(server: &str) -> &str {
-    let program = server.split(" --").next().unwrap_or(server);
-    &server[program.rfind('/').map_or(0, |slash| slash + 1)..]
+/// Finds the files of each real folder, and drops the cases whose folder this machine lacks.
+fn list_folders(
+    cases: &mut Vec<Case>,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<BTreeMap<Folder, Listing>> {
+    let mut listings = BTreeMap::new();
+    for case in std::mem::take(cases) {
+        if let Some(Subject::Folder(folder)) = case.subjects().next() {
+            let Some(listing) = Listing::of(folder)? else {
+                notes.push(format!(
+                    "Skipped \"{}\", for want of a folder: run `rustup component add rust-docs` or `mdbook build`.",
+                    case.work
+                ));
+                continue;
+            };
+            notes.push(format!("{}: {listing}.", case.work));
+            listings.insert(folder.clone(), listing);
+        }
+        cases.push(case);
+    }
+    Ok(listings)
+}
+
+/// A whole path would make the table too wide. One folder stays if it tells namesakes apart.
+fn label<'a>(server: &'a str, all: &[String]) -> &'a str {
+    fn keeping(folders: usize, server: &str) -> &str {
+        let program = server.split(" --").next().unwrap_or(server);
+        &server[program.rmatch_indices('/').nth(folders).map_or(0, |(slash, _)| slash + 1)..]
+    }
+    let has_namesake =
+        all.iter().any(|other| other != server && keeping(0, other) == keeping(0, server));
+    keeping(has_namesake.into(), server)
 }
 
 /// Scales a case down to the descriptors that there are, and says by how much.

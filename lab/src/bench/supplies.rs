@@ -1,5 +1,6 @@
 //! What the servers of one experiment share: files, a database, and a member who is logged in.
 
+use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -12,7 +13,9 @@ use stepwise_suite::{Fixture, member_page, register};
 use tempfile::TempDir;
 
 use super::Catalogue;
-use crate::experiments::{Case, Subject};
+use super::downloads::Downloads;
+use super::folder::Listing;
+use crate::experiments::{Case, Folder, Subject};
 use crate::{interrupt, repository};
 
 /// Servers do not cache a file that has only just changed.
@@ -23,6 +26,9 @@ pub struct Supplies {
     pub database: String,
     /// A Cookie field, and the length of the page that it gets.
     pub member: Option<(String, u64)>,
+    /// Each real folder's files, and the copy of them that is served.
+    copies: BTreeMap<Folder, (Listing, TempDir)>,
+    downloads: Option<Downloads>,
     has_mariadb: bool,
     folder: TempDir,
 }
@@ -30,23 +36,41 @@ pub struct Supplies {
 impl Supplies {
     pub fn gather(
         cases: &[Case],
+        listings: BTreeMap<Folder, Listing>,
         with_mysql: bool,
         catalogue: &mut Catalogue,
+        notes: &mut Vec<String>,
     ) -> anyhow::Result<Self> {
-        // When started as root, nginx and h2o go on as another user.
+        // When started as root, MariaDB goes on as another user.
         let folder = tempfile::Builder::new()
             .prefix("lab")
             .permissions(Permissions::from_mode(0o755))
             .tempdir()?;
         let database = format!("sqlite:{}", folder.path().join("accounts.db").display());
-        let mut supplies = Self { database, member: None, has_mariadb: with_mysql, folder };
+        let mut supplies = Self {
+            database,
+            member: None,
+            copies: BTreeMap::new(),
+            downloads: None,
+            has_mariadb: with_mysql,
+            folder,
+        };
         if with_mysql {
             supplies.database = mariadb("start", supplies.folder.path())?;
         }
         fs::create_dir(supplies.files())?;
         let mut ready = Instant::now();
-        for traffic in cases.iter().flat_map(|case| &case.traffic) {
-            match traffic.subject {
+        for (folder, mut listing) in listings {
+            let copy = listing.copy()?;
+            supplies.copies.insert(folder, (listing, copy));
+            ready = Instant::now() + SETTLING_TIME;
+        }
+        for subject in cases.iter().flat_map(Case::subjects) {
+            match *subject {
+                Subject::Downloads { .. } if supplies.downloads.is_none() => {
+                    supplies.downloads = Some(Downloads::create(notes)?);
+                    ready = Instant::now() + SETTLING_TIME;
+                }
                 Subject::Files { count, size } => {
                     let content = Fixture::pattern(size);
                     (0..count).try_for_each(|number| {
@@ -70,7 +94,41 @@ impl Supplies {
         Ok(supplies)
     }
 
-    pub fn files(&self) -> PathBuf {
+    /// The folder that is served in `case`.
+    pub fn root(&self, case: &Case) -> PathBuf {
+        let own = case.subjects().find_map(|subject| match subject {
+            Subject::Folder(folder) => Some(self.copies[folder].1.path()),
+            Subject::Downloads { .. } => Some(self.downloads().folder.path()),
+            _ => None,
+        });
+        own.map_or_else(|| self.files(), Path::to_owned)
+    }
+
+    /// Of the files that `case` asks for, or 0 if there are none.
+    pub fn mean_size(&self, case: &Case) -> u64 {
+        let size = case.subjects().find_map(|subject| match subject {
+            Subject::Files { size, .. } => Some(*size as u64),
+            Subject::Folder(folder) => Some(self.listing(folder).mean_size()),
+            Subject::Downloads { .. } => Some(Downloads::SIZE as u64),
+            _ => None,
+        });
+        size.unwrap_or(0)
+    }
+
+    pub fn listing(&self, folder: &Folder) -> &Listing {
+        &self.copies[folder].0
+    }
+
+    pub fn downloads(&self) -> &Downloads {
+        self.downloads.as_ref().expect("the downloads were made for this case")
+    }
+
+    /// Where to put a peer's configuration.
+    pub fn configuration(&self) -> PathBuf {
+        self.folder.path().join("peer.conf")
+    }
+
+    fn files(&self) -> PathBuf {
         self.folder.path().join("site")
     }
 

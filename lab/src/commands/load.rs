@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 use super::Output;
 use crate::bench::parse_seconds;
 use crate::interrupt;
-use crate::load::{Load, Window};
+use crate::load::{Load, Request, Window};
 use crate::machine::Machine;
 use crate::report::{Group, Metric, Report, Row, number};
 use crate::url::LoopbackUrl;
@@ -61,14 +61,13 @@ fn load(flags: &Flags) -> anyhow::Result<Report> {
         if flags.close { &["Connection: close"] } else { &[] },
     );
     let load = Load {
-        body_length: flags.length,
         connections: flags.connections.into(),
         pipeline: flags.pipeline.into(),
         reconnect: flags.close,
         rate: flags.rate.map(f64::from),
         timeout: flags.timeout,
         threads: flags.threads.into(),
-        ..Load::of(*address, request)
+        ..Load::of(*address, Request { body_length: flags.length, ..request.into() })
     };
     let mut row = Row { server: address.to_string(), ..Row::default() };
     row.note_tally(&load.run(Window::after(Duration::from_millis(200), flags.seconds))?);

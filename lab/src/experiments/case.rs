@@ -1,5 +1,6 @@
 //! One piece of work, and the servers that are to do it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::report::Metric;
@@ -23,6 +24,8 @@ pub struct Case {
     pub idle_after_a_request: bool,
     /// How many times the usual length a round lasts, for work that yields few samples.
     pub stretch: u32,
+    /// Fewer rounds than the experiment's own, for work that takes long.
+    pub rounds: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -36,7 +39,7 @@ pub struct Traffic {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Subject {
     Hello,
     Route(&'static str),
@@ -44,10 +47,24 @@ pub enum Subject {
         count: usize,
         size: usize,
     },
+    /// Every file of a real folder in turn.
+    Folder(Folder),
+    /// Files of 512 KiB on a real disk. A cold one is evicted from the page cache before each request.
+    Downloads {
+        cold: bool,
+    },
     /// The member's page.
     Account,
     /// No server and no sockets: each "connection" is a thread that borrows from a pool.
     Borrowing,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Folder {
+    MixedSizes,
+    SmallPages,
+    /// One that the reader named.
+    Own(PathBuf),
 }
 
 impl Case {
@@ -67,7 +84,13 @@ impl Case {
             idle: 0,
             idle_after_a_request: true,
             stretch: 1,
+            rounds: None,
         }
+    }
+
+    /// What the clients ask for, in the foreground and then in the background.
+    pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.traffic.iter().chain(&self.background).map(|traffic| &traffic.subject)
     }
 
     pub fn judged_by(self, headline: Metric) -> Self {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::machine::Pinning;
 use crate::report::{Group, Metric, Report, number};
-pub use case::{Case, Subject, Traffic};
+pub use case::{Case, Folder, Subject, Traffic};
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;

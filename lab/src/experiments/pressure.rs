@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::Subject::{Hello, Route};
+use super::Subject::{Downloads, Hello, Route};
 use super::{Case, Experiment, Traffic};
-use crate::report::Metric::*;
+use crate::machine::Pinning;
+use crate::report::Metric::{self, *};
 
 pub fn all() -> Vec<Experiment> {
-    vec![slow_clients(), slow_handler(), c10k(), overload()]
+    vec![slow_clients(), slow_handler(), c10k(), overload(), cold()]
 }
 
 fn slow_clients() -> Experiment {
@@ -44,6 +45,31 @@ fn slow_handler() -> Experiment {
         causes: &[P50, Threads],
         expected: "on step0's single thread, a fast request waits for every slow one before it. The others run slow handlers elsewhere.",
         caveat: "a pool protects fast requests only while it has a free worker: try \"step3 --workers 2\".",
+        ..Experiment::usual()
+    }
+}
+
+/// Hello at a steady rate, while one other client downloads file after file.
+pub(super) fn beside_downloads(cold: bool, servers: &[&str]) -> Case {
+    let work = format!("Hello beside {} downloads", if cold { "cold" } else { "warm" });
+    Case {
+        background: Some(Downloads { cold }.over(1)),
+        ..Case::new(work, servers, Hello.over(16).at_rate(1000.0)).judged_by(P99)
+    }
+}
+
+fn cold() -> Experiment {
+    let servers = ["step3", "step4", "step6", "step7", "nginx"];
+    Experiment {
+        name: "cold",
+        question: "Who waits when a file has to come from the disk?",
+        cases: vec![beside_downloads(false, &servers), beside_downloads(true, &servers)],
+        pinning: Pinning::Apart(1),
+        rounds: 5,
+        round: Duration::from_secs(1),
+        causes: &[P50, Metric::Downloads],
+        expected: "a loop that calls sendfile on a cold file waits for the disk, and every hello waits with it. step3 waits on a worker, and step7 leaves the waiting to the kernel.",
+        caveat: "the faster the disk, the smaller the gap, and a virtual machine's disk may be its host's memory. nginx is set up as in the race, without `aio threads`.",
         ..Experiment::usual()
     }
 }

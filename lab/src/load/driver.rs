@@ -55,7 +55,7 @@ impl<'a> Driver<'a> {
             next_request: 0,
             outgoing: Vec::new(),
             incoming: vec![0; 1024 * 1024],
-            reader: HeadReader::new(load.body_length),
+            reader: HeadReader::default(),
             tally: Tally::new(window),
         })
     }
@@ -122,15 +122,19 @@ impl<'a> Driver<'a> {
         let Some(due) = due else { return false };
         self.free.pop_front();
         self.outgoing.clear();
+        let first = self.next_request;
         for _ in 0..self.load.pipeline {
-            self.outgoing.extend_from_slice(self.load.requests[self.next_request].as_bytes());
+            let request = &self.load.requests[self.next_request];
+            request.prepare();
+            self.outgoing.extend_from_slice(request.text.as_bytes());
             self.next_request = (self.next_request + 1) % self.load.requests.len();
         }
         let count = self.load.pipeline as u64;
         if self.lines[key].is_none() {
             self.lines[key] = Line::open(self.load.address, &self.epoll, key, now).ok();
         }
-        match self.lines[key].as_mut().map(|line| line.send(&self.outgoing, count, due, now)) {
+        match self.lines[key].as_mut().map(|line| line.send(&self.outgoing, first, count, due, now))
+        {
             Some(Ok(())) => {}
             Some(Err(fault)) => self.end_line(key, fault),
             None => {
@@ -148,8 +152,13 @@ impl<'a> Driver<'a> {
             flags.intersects(EpollFlags::EPOLLRDHUP | EpollFlags::EPOLLHUP | EpollFlags::EPOLLERR);
         let mut outcome = Ok(());
         if has_ended || flags.contains(EpollFlags::EPOLLIN) {
-            outcome =
-                line.receive(has_ended, &mut self.incoming, &mut self.reader, &mut self.tally);
+            outcome = line.receive(
+                has_ended,
+                &mut self.incoming,
+                &self.load.requests,
+                &mut self.reader,
+                &mut self.tally,
+            );
         }
         match outcome.and_then(|()| line.flush()) {
             Err(fault) if was_free => {

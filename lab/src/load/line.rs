@@ -9,7 +9,7 @@ use nix::sys::epoll::{Epoll, EpollEvent, EpollFlags};
 use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockType, SockaddrStorage};
 
 use super::replies::{HeadReader, Replies};
-use super::{Fault, Tally};
+use super::{Fault, Request, Tally};
 
 pub struct Line {
     socket: OwnedFd,
@@ -18,6 +18,8 @@ pub struct Line {
     replies: Replies,
     /// Replies still to come.
     pub owed: u64,
+    /// Which of the load's requests the next reply answers.
+    answering: usize,
     /// The server has said that it will close. Letting it close first leaves TIME_WAIT on its
     /// side, so we do not run out of ports.
     pub is_closing: bool,
@@ -53,21 +55,23 @@ impl Line {
             unwritten,
             replies,
             owed: 0,
+            answering: 0,
             is_closing: false,
             due: now,
             sent: now,
         })
     }
 
-    /// Sends `count` requests, which are `bytes`.
+    /// Sends `bytes`, which are `count` of the load's requests, from number `first` on.
     pub fn send(
         &mut self,
         bytes: &[u8],
+        first: usize,
         count: u64,
         due: Instant,
         now: Instant,
     ) -> Result<(), Fault> {
-        (self.owed, self.due, self.sent) = (count, due, now);
+        (self.answering, self.owed, self.due, self.sent) = (first, count, due, now);
         self.unwritten.extend_from_slice(bytes);
         self.flush()
     }
@@ -90,6 +94,7 @@ impl Line {
         &mut self,
         has_ended: bool,
         buffer: &mut [u8],
+        requests: &[Request],
         reader: &mut HeadReader,
         tally: &mut Tally,
     ) -> Result<(), Fault> {
@@ -104,7 +109,7 @@ impl Line {
                 Ok(0) | Err(_) => return Err(self.loss()),
                 Ok(count) => count,
             };
-            self.tally(&buffer[..count], reader, tally)?;
+            self.tally(&buffer[..count], requests, reader, tally)?;
             // A short read has emptied the socket, and more bytes will bring a new edge.
             if count < room && !has_ended {
                 return Ok(());
@@ -115,6 +120,7 @@ impl Line {
     fn tally(
         &mut self,
         mut input: &[u8],
+        requests: &[Request],
         reader: &mut HeadReader,
         tally: &mut Tally,
     ) -> Result<(), Fault> {
@@ -132,7 +138,12 @@ impl Line {
                 Ok(Some(head)) => {
                     self.owed -= 1;
                     self.is_closing |= head.closes;
-                    match head.verdict {
+                    let request = &requests[self.answering];
+                    self.answering += 1;
+                    if self.answering == requests.len() {
+                        self.answering = 0;
+                    }
+                    match head.verdict.and(request.check_length(head.body_length)) {
                         Ok(()) => successes += 1,
                         failure => tally.reply(failure, 1, self.due, now),
                     }

@@ -4,6 +4,7 @@
 mod driver;
 mod line;
 mod replies;
+mod request;
 mod schedule;
 mod tally;
 
@@ -12,15 +13,14 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use driver::Driver;
+pub use request::{Request, evict};
 pub use tally::{Fault, Tally};
 
 #[derive(Clone, Debug)]
 pub struct Load {
     pub address: SocketAddr,
     /// Sent in turn, again and again.
-    pub requests: Vec<String>,
-    /// If it is known, a body of any other length is a failure.
-    pub body_length: Option<u64>,
+    pub requests: Vec<Request>,
     pub connections: usize,
     /// Requests in each write.
     pub pipeline: usize,
@@ -60,11 +60,10 @@ impl Window {
 
 impl Load {
     /// A closed loop of `request` over one connection.
-    pub fn of(address: SocketAddr, request: String) -> Self {
+    pub fn of(address: SocketAddr, request: impl Into<Request>) -> Self {
         Self {
             address,
-            requests: vec![request],
-            body_length: None,
+            requests: vec![request.into()],
             connections: 1,
             pipeline: 1,
             reconnect: false,

@@ -8,21 +8,17 @@ const MAX_HEAD: usize = 64 * 1024;
 pub struct Head {
     pub verdict: Result<(), Fault>,
     pub closes: bool,
-    body_length: u64,
+    pub body_length: u64,
 }
 
 /// Reads heads for all of one thread's connections.
+#[derive(Default)]
 pub struct HeadReader {
-    wanted_length: Option<u64>,
     /// Most heads equal the one before, byte for byte, and comparing is cheaper than parsing.
     previous: Option<(Vec<u8>, Head)>,
 }
 
 impl HeadReader {
-    pub fn new(wanted_length: Option<u64>) -> Self {
-        Self { wanted_length, previous: None }
-    }
-
     /// The head that `input` starts with and its length, or `None` if it is incomplete.
     fn read(&mut self, input: &[u8]) -> Result<Option<(Head, usize)>, Fault> {
         if let Some((bytes, head)) =
@@ -56,8 +52,7 @@ impl HeadReader {
             (_, None) => return Err(Fault::NoLength),
         };
         let verdict = match status {
-            200..300 if self.wanted_length.is_none_or(|wanted| wanted == body_length) => Ok(()),
-            200..300 => Err(Fault::WrongLength),
+            200..300 => Ok(()),
             _ => Err(Fault::Status(status)),
         };
         let closes = field("connection")
@@ -73,8 +68,9 @@ impl HeadReader {
 pub struct Replies {
     /// The start of a head that a read cut short.
     partial_head: Vec<u8>,
-    /// A reply whose body is arriving. Its `body_length` counts down.
+    /// A reply whose body is arriving.
     current: Option<Head>,
+    body_left: u64,
 }
 
 impl Replies {
@@ -84,7 +80,7 @@ impl Replies {
 
     /// How many of the coming bytes are body, and so need not be looked at.
     pub fn body_left(&self) -> u64 {
-        self.current.map_or(0, |head| head.body_length)
+        self.body_left
     }
 
     /// Takes bytes off the front of `input` until a reply is whole, and returns its head.
@@ -105,13 +101,11 @@ impl Replies {
             };
             *input = &input[length - earlier..];
             self.partial_head.clear();
-            self.current = Some(head);
+            (self.current, self.body_left) = (Some(head), head.body_length);
         }
-        let body = self.body_left().min(input.len() as u64);
+        let body = self.body_left.min(input.len() as u64);
         *input = &input[body as usize..];
-        if let Some(head) = &mut self.current {
-            head.body_length -= body;
-        }
-        Ok(self.current.take_if(|head| head.body_length == 0))
+        self.body_left -= body;
+        Ok(self.current.take_if(|_| self.body_left == 0))
     }
 }

@@ -24,6 +24,8 @@ pub enum Metric {
     Memory,
     QueueWait,
     DatabaseWait,
+    /// Per second, beside the requests that are measured.
+    Downloads,
 }
 
 impl Metric {
@@ -43,6 +45,7 @@ impl Metric {
             Self::Memory => "memory",
             Self::QueueWait => "queue wait",
             Self::DatabaseWait => "pool wait",
+            Self::Downloads => "downloads a second",
         }
     }
 
@@ -66,9 +69,11 @@ impl Metric {
 
     pub fn format(self, value: f64) -> String {
         match self {
-            Self::Rate | Self::Threads | Self::SwitchesPerRequest | Self::CallsPerRequest => {
-                number(value)
-            }
+            Self::Rate
+            | Self::Downloads
+            | Self::Threads
+            | Self::SwitchesPerRequest
+            | Self::CallsPerRequest => number(value),
             Self::ServerLoad | Self::ClientLoad | Self::ClientBacklog => {
                 format!("{:.0}%", value * 100.0)
             }

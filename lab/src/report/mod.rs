@@ -74,10 +74,17 @@ impl Row {
 
     /// The lowest round, the median and the highest.
     pub fn spread(&self, metric: Metric) -> Option<[f64; 3]> {
-        let mut values = self.rounds.get(&metric)?.clone();
-        values.sort_by(f64::total_cmp);
-        let last = values.len().checked_sub(1)?;
-        Some([values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]])
+        spread(self.rounds.get(&metric)?.clone())
+    }
+
+    /// The spread of this row's figure over `other`'s, taken round by round so that the machine's
+    /// drift cancels. `None` unless both have a figure for every round.
+    pub fn ratio_to(&self, other: &Self, metric: Metric) -> Option<[f64; 3]> {
+        let (ours, theirs) = (self.rounds.get(&metric)?, other.rounds.get(&metric)?);
+        let ratios: Vec<f64> =
+            ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
+        let are_paired = ours.len() == theirs.len() && ratios.iter().all(|ratio| ratio.is_finite());
+        spread(ratios).filter(|_| are_paired)
     }
 
     pub fn median(&self, metric: Metric) -> Option<f64> {
@@ -97,6 +104,12 @@ impl Row {
         let exceeds = |metric, share| self.median(metric).is_some_and(|value| value > share);
         exceeds(Metric::ClientLoad, 0.95) && exceeds(Metric::ClientBacklog, 0.5)
     }
+}
+
+fn spread(mut values: Vec<f64>) -> Option<[f64; 3]> {
+    values.sort_by(f64::total_cmp);
+    let last = values.len().checked_sub(1)?;
+    Some([values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]])
 }
 
 impl Group {
