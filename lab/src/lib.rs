@@ -12,8 +12,6 @@ pub mod compare;
 mod descendants;
 pub mod doctor;
 pub mod experiments;
-pub mod interrupt;
-pub mod load;
 pub mod machine;
 pub mod mark;
 pub mod record;
@@ -21,4 +19,5 @@ pub mod report;
 pub mod timeline;
 pub mod url;
 
+pub use stepwise_load::{self as load, interrupt};
 pub use stepwise_workspace::repository;

@@ -3,6 +3,7 @@
 use anyhow::{Context, bail};
 
 use super::Connector;
+#[cfg(feature = "sqlite")]
 use super::sqlite::Sqlite;
 
 /// The connector for `sqlite:PATH` or `mysql://…`.
@@ -11,6 +12,9 @@ pub fn connector(url: &str) -> anyhow::Result<Box<dyn Connector>> {
         Some(("sqlite", "" | ":memory:")) => {
             bail!("--db needs a file: in memory, each connection would be a database of its own")
         }
+        #[cfg(not(feature = "sqlite"))]
+        Some(("sqlite", _)) => bail!("this build has no SQLite. Build with the default features"),
+        #[cfg(feature = "sqlite")]
         Some(("sqlite", path)) => {
             let failure = || format!("cannot use {path} (choose another file with --db)");
             Ok(Box::new(Sqlite::at(path.as_ref()).with_context(failure)?))

@@ -3,6 +3,8 @@
 //! Start at [`DbPool`]. It keeps connections in a [`ResourcePool`](crate::sync::ResourcePool) and
 //! replaces those that break. [`DbConnection`] is the little that SQLite and MySQL have in common.
 
+#![cfg_attr(not(feature = "sqlite"), allow(dead_code, unused_imports))]
+
 mod connection;
 mod error;
 mod guard;
@@ -14,6 +16,7 @@ mod pinned;
 mod pool;
 mod row;
 pub mod schema;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 
 pub use connection::{Connector, DbConnection, Dialect, Value};

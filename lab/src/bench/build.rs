@@ -7,7 +7,9 @@ pub use stepwise_workspace::scratch;
 use stepwise_workspace::{artifacts, cargo, executable, keep};
 
 pub fn step(name: &str) -> anyhow::Result<PathBuf> {
-    executable(&artifacts(&mut release(".", name))?, name)
+    // The steps before step 5 have no database, and SQLite is the longest part of a build.
+    let without_sqlite = (name < "step5").then_some("--no-default-features");
+    executable(&artifacts(release(".", name).args(without_sqlite))?, name)
 }
 
 pub fn step_with_mysql(name: &str) -> anyhow::Result<PathBuf> {

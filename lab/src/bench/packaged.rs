@@ -95,7 +95,7 @@ impl Packaged {
             ("@OPEN_FILES@", &open_files.to_string()),
             ("@SENDFILE@", if supplies.mean_size(case) >= SENDFILE_FROM { "on" } else { "off" }),
             ("@STAT_CACHE@", "simple"),
-            ("@ROOT@", &supplies.root(case).to_string_lossy().into_owned()),
+            ("@ROOT@", &supplies.root(case).display().to_string()),
         ];
         let text = (fixed.iter().chain(&words))
             .fold(package.configuration.to_owned(), |text, (word, value)| {

@@ -243,8 +243,8 @@ fn files() -> Experiment {
             case("One file of 4 MiB", Subject::file(4 * MIB), 8),
         ],
         causes: &[P99, CpuPerRequest],
-        expected: "the design decides for small files. For large ones sendfile does nearly all the work, and step7, which has to copy, loses.",
-        caveat: "these files are in the page cache. From a cold disk, a loop would stall where a pool would not.",
+        expected: "the design decides for small files. For large ones sendfile does nearly all the work, whoever calls it.",
+        caveat: "these files are in the page cache. The experiment `cold` shows what changes when they are not.",
         ..Experiment::usual()
     }
 }

@@ -21,6 +21,7 @@ fn slow_clients() -> Experiment {
         name: "slow-clients",
         question: "Can a few silent clients stop a server?",
         cases: vec![Case { idle_after_a_request: false, ..case }],
+        round: Duration::from_millis(300),
         causes: &[P99, Threads],
         expected: "one silent client stalls the iterative server, and eight stall the blocking pool. A thread each survives at the price of threads, and epoll pays nothing.",
         caveat: "a blocking pool with more workers than there are silent clients keeps going.",

@@ -71,7 +71,7 @@ fn on_files() -> Vec<Case> {
     let large = |work, count| Case {
         stretch: 2,
         rounds: Some(5),
-        ..by_cpu(work, &FILE_SERVERS[..], Files { count, size: 4 * MIB }.over(32))
+        ..by_cpu(work, &FILE_SERVERS[..], Files { count, size: 4 * MIB }.over(16))
     };
     vec![
         on_folder("Real folder, mixed sizes", Folder::MixedSizes),

@@ -2,6 +2,7 @@
 //! not the client, is what a measurement finds the limit of.
 
 mod driver;
+pub mod interrupt;
 mod line;
 mod replies;
 mod request;
