@@ -23,7 +23,7 @@ pub struct Lever {
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 8] = [
+pub const LEVERS: [Lever; 9] = [
     Lever {
         name: "no file cache",
         step: "step6",
@@ -58,6 +58,13 @@ pub const LEVERS: [Lever; 8] = [
         file: "src/http/limits.rs",
         with: "MAX_UNSENT: usize = 64 * KIB",
         without: "MAX_UNSENT: usize = 1",
+    },
+    Lever {
+        name: "no reserved buffer",
+        step: "step6",
+        file: "src/http/outbox.rs",
+        with: "EXPECTED_PIPELINE: usize = 16",
+        without: "EXPECTED_PIPELINE: usize = 1",
     },
     Lever {
         name: "no shared Date",

@@ -170,17 +170,20 @@ fn loops() -> Experiment {
 fn levers() -> Experiment {
     let case =
         |work, undone: &[&str], traffic| Case::new(work, &[&["step6"], undone].concat(), traffic);
-    let (small, on_files) = (Subject::file(KIB).over(256), ["no shared stat", "no file cache"]);
+    let (small, on_files) =
+        (Subject::file(KIB).over(256), ["no shared check", "no inotify", "no file cache"]);
+    let large = Subject::file(100 * KIB).over(256);
     Experiment {
         name: "levers",
-        question: "What does each of step6's optimisations buy? Builds it six more times",
+        question: "What does each optimisation of steps 6 and 7 buy? Builds a server for each",
         cases: vec![
             case("1 KiB file", &on_files, small.clone()),
             case("1 KiB file, 16 pipelined", &on_files, small.pipelined(16)),
-            case("100 KiB file", &["no shared descriptor"], Subject::file(100 * KIB).over(256)),
+            case("100 KiB file", &["no kept descriptors"], large.clone()),
+            Case::new("100 KiB file, on step7", &["step7", "no sendfile"], large),
             case(
                 "Hello, 16 pipelined",
-                &["no shared Date", "no shared write"],
+                &["no reserved buffer", "no shared Date", "no shared write"],
                 Hello.over(256).pipelined(16),
             ),
             case("Member page, 64 clients", &["no batched hand-off"], Subject::Account.over(64)),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
+use quick_cache::UnitWeighter;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::cache::Identity;
@@ -24,7 +25,7 @@ pub const MAX_AGE: Duration = Duration::from_secs(1);
 const WRITEBACK_TIME: Duration = Duration::from_secs(60);
 /// Up to this size, a file's tag is a hash of its content.
 const HASHED_FILE: u64 = 1024 * 1024;
-const REMEMBERED_DATES: usize = 64 * 1024;
+const REMEMBERED_DATES: u64 = 64 * 1024;
 
 /// A [`Resource`], and until when it holds for a file whose [`Identity`] stays the same.
 #[derive(Clone)]
@@ -50,7 +51,9 @@ pub struct Describer {
 impl Describer {
     /// One that has seen no file yet.
     pub fn new() -> Self {
-        Self { versions: quick_cache::sync::Cache::new(REMEMBERED_DATES) }
+        Self {
+            versions: quick_cache::sync::Cache::with_weighter(1024, REMEMBERED_DATES, UnitWeighter),
+        }
     }
 
     /// `earlier` is the last description of a file with this identity, if there was one.
