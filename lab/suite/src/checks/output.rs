@@ -42,7 +42,7 @@ fn a_full_output_stream_does_not_stall_the_start(program: &Program, _: &Fixture)
     let address = program.start()?.address;
     let program = program.with(["--port", &address.port().to_string()]);
     let server = program.after(FULL_PIPE).after("exec >full").spawn_as_given(address)?;
-    say_hello(&mut eventually(|| server.connect())?)
+    eventually(|| say_hello(&mut server.connect()?))
 }
 
 fn a_log_that_fails_does_no_harm(program: &Program, _: &Fixture) -> Verdict {
