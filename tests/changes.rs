@@ -90,10 +90,12 @@ fn under_load(server: &Running, task: impl FnOnce() -> Verdict) -> Verdict {
     thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| {
-                // A file that shrinks under a download ends that connection.
+                let mut client = server.connect().unwrap();
                 while !is_done.load(Relaxed) {
-                    let mut client = server.connect().unwrap();
-                    while !is_done.load(Relaxed) && client.get("/a/b/file").is_ok() {}
+                    // A file that shrinks under a download ends that connection.
+                    if client.get("/a/b/file").is_err() {
+                        client = server.connect().unwrap();
+                    }
                 }
             });
         }
