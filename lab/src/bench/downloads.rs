@@ -36,7 +36,7 @@ impl Downloads {
         let files = (0..COUNT).map(create).collect::<io::Result<Vec<_>>>()?;
         notes.push(
             if can_be_evicted(&files[0].1)? {
-                "One client downloads files of 512 KiB, and evicts a cold one from the page cache before each request."
+                "One client downloads about 300 files of 512 KiB a second, and evicts a cold one from the page cache before each request."
             } else {
                 "Evicting a file caused no disk read here, as on tmpfs, so the cold downloads are warm. Set CARGO_TARGET_DIR to a folder on a disk."
             }

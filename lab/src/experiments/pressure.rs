@@ -54,7 +54,9 @@ fn slow_handler() -> Experiment {
 pub(super) fn beside_downloads(cold: bool, servers: &[&str]) -> Case {
     let work = format!("Hello beside {} downloads", if cold { "cold" } else { "warm" });
     Case {
-        background: Some(Downloads { cold }.over(1)),
+        // At a fixed rate, so that every server carries the same load. It shares no factor with
+        // the rate of the hellos, or each download would meet them at the same moment.
+        background: Some(Downloads { cold }.over(1).at_rate(307.0)),
         ..Case::new(work, servers, Hello.over(16).at_rate(1000.0)).judged_by(P99)
     }
 }

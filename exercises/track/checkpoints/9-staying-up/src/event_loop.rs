@@ -29,7 +29,10 @@ pub fn run(
     while listener.is_some() || connection::OPEN.load(SeqCst) > 0 {
         // Taken before the wait, so input that came in time is read before its deadline is judged.
         let now = Instant::now();
-        for event in parking.wait(TICK)? {
+        // Ticks keep their own time. If they came only after events, a client that sends a byte
+        // now and then would be with a worker at every one.
+        let until_tick = (TICK + Duration::from_millis(1)).saturating_sub(now - last_tick);
+        for event in parking.wait(until_tick)? {
             // An error ends that client's connection, and is no concern of the others.
             match event {
                 Event::Arrival => {
