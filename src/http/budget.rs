@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Less freed memory than this is not worth giving back to the kernel.
-const WORTH_RELEASING: usize = 4 * 1024 * 1024;
+const WORTH_RELEASING: usize = 16 * 1024 * 1024;
 
 /// A count of bytes in use, and how many there may be.
 #[derive(Debug)]

@@ -237,7 +237,8 @@ impl Conversation {
     #[inline(always)]
     fn send(&mut self, context: ReplyContext, response: &Response, now: Instant) {
         let ReplyContext { with_body, mut persistence, request_line } = context;
-        if self.rules.stopping_since().is_some() && self.inbox.pending().is_empty() {
+        let is_pipelined = !self.inbox.pending().is_empty();
+        if !is_pipelined && self.rules.stopping_since().is_some() {
             persistence = Persistence::Close;
         }
         let refusal;
@@ -256,7 +257,7 @@ impl Conversation {
                 body_length,
             });
         }
-        self.outbox.push(response, with_body, persistence, now);
+        self.outbox.push(response, with_body, persistence, is_pipelined, now);
         self.progress = Progress::new(now);
         if persistence == Persistence::Close {
             self.stage = Stage::Closing;

@@ -200,9 +200,20 @@ fn split_target(method: Method, target: &str) -> Result<(Option<&str>, &str, &st
     Ok((Some(host), path, query))
 }
 
+/// For each byte, whether a host's name may hold it.
+const IS_IN_HOST_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_' | b'~' | b'%');
+        byte += 1;
+    }
+    table
+};
+
 /// Accepts a name or a bracketed IPv6 address, then perhaps a port.
 fn check_host(host: &[u8]) -> Result<(), Rejection> {
-    let in_name = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' | b'A'..=b'Z' | b'_' | b'~' | b'%');
+    let in_name = |byte: &&u8| IS_IN_HOST_NAME[usize::from(**byte)];
     let in_address = |byte: &&u8| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.');
     let name_length = match host {
         [b'[', inside @ ..] => {

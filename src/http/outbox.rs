@@ -13,7 +13,7 @@ use super::{Body, FileRange, Response, date};
 const MAX_COPIED_BODY: usize = 16 * 1024;
 /// Enough for the status line and the fields that are added here.
 const OWN_FIELDS: usize = 160;
-/// A second reply in a row shows a client that pipelines, so room is made for this many at once.
+/// For a client that pipelines, room is made for this many replies at once.
 const EXPECTED_PIPELINE: usize = 16;
 
 /// The next thing to write.
@@ -59,7 +59,15 @@ impl Outbox {
         self.filling.extend_from_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
     }
 
-    pub fn push(&mut self, response: &Response, with_body: bool, after: Persistence, now: Instant) {
+    /// `is_pipelined` says that more requests are waiting.
+    pub fn push(
+        &mut self,
+        response: &Response,
+        with_body: bool,
+        after: Persistence,
+        is_pipelined: bool,
+        now: Instant,
+    ) {
         let Response { status, fields, body } = response;
         let with_body = with_body && status.allows_body() && !body.is_empty();
         let copied = match body {
@@ -68,11 +76,8 @@ impl Outbox {
         };
         let out = &mut self.filling;
         let size = OWN_FIELDS + fields.len() + copied.len();
-        if out.is_empty() {
-            out.reserve(size);
-        } else if out.capacity() - out.len() < size {
-            out.reserve((size * EXPECTED_PIPELINE).min(MAX_UNSENT).max(size));
-        }
+        let replies = if is_pipelined && out.is_empty() { EXPECTED_PIPELINE } else { 1 };
+        out.reserve((size * replies).min(MAX_UNSENT).max(size));
         out.extend_from_slice(status.line().as_bytes());
         out.extend_from_slice(&date::line(now));
         out.extend_from_slice(fields);
