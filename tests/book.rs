@@ -172,7 +172,7 @@ fn every_flag_exists() {
     .collect();
     let mut tools =
         BTreeSet::from_iter(captures(r"(?s)#\[arg\(\s*long.*?\)\]\s*(?:pub )?(\w+):", &sources));
-    tools.extend(captures(r#""--([a-z-]+)""#, &sources));
+    tools.extend(captures(r#"(?:"--|long = ")([a-z-]+)""#, &sources));
     let scripts = read("exercises/track/start") + &read("exercises/track/verify");
     tools.extend(captures(r"Usage: .*?\[--([a-z-]+)", &scripts));
     let flags = |text: &str| captures(r"(?:^|[\s\[])--([a-z][a-z-]*)", text);
