@@ -103,13 +103,19 @@ impl Client {
             }
         }
         let mut chunk = [0; 64 * 1024];
-        match self.stream.read(&mut chunk) {
+        let outcome = loop {
+            match self.stream.read(&mut chunk) {
+                // A read with a timeout is not restarted, even after Ctrl-Z and `fg`, or after
+                // a child of ours has ended. That can happen any number of times.
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                outcome => break outcome,
+            }
+        };
+        match outcome {
             Ok(count) => {
                 self.unread.extend_from_slice(&chunk[..count]);
                 Ok(count > 0)
             }
-            // A read with a timeout is not restarted, even after Ctrl-Z and `fg`.
-            Err(error) if error.kind() == ErrorKind::Interrupted => self.receive(expected),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 Err(self.failure("silence", expected))
             }
