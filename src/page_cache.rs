@@ -39,7 +39,7 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64, wait: DiskWait) -> i
     }
 }
 
-// ANCHOR: holds
+// ANCHOR: cached_length
 /// How much of the start of `range` the page cache holds, to judge by a byte in every 256 KiB.
 /// The kernel reads and evicts pages in runs, so a hole between two of those is rare.
 pub fn cached_length(file: &File, range: Range<u64>) -> u64 {
@@ -48,4 +48,4 @@ pub fn cached_length(file: &File, range: Range<u64>) -> u64 {
     // The first sample alone vouches for only one byte.
     samples.take_while(is_cached).skip(1).last().map_or(0, |offset| offset + 1 - range.start)
 }
-// ANCHOR_END: holds
+// ANCHOR_END: cached_length

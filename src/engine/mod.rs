@@ -1,5 +1,6 @@
 //! Who does the I/O. An engine knows its handler and its pool only by their traits.
 
+mod cork;
 pub mod early;
 mod loops;
 mod offload;

@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::offload::Offload;
-use super::{OffloadJob, loops};
+use super::{OffloadJob, cork, loops};
 use crate::http::{Handler, Need};
 use crate::net::{
     Acceptor, Connection, LISTENER, READ_SIZE, STOP, Server, Table, Token, Trigger, WORK_DONE,
@@ -138,7 +138,7 @@ impl EventLoop {
         self.offload.deliver(&mut self.table, resumed);
     }
 
-    // ANCHOR: advance
+    // ANCHOR: answer_and_write
     /// One round of answering and no more, so that a greedy connection cannot starve the rest.
     fn answer(&mut self, token: Token, now: Instant) {
         let Some(connection) = self.table.get(token) else { return };
@@ -147,14 +147,14 @@ impl EventLoop {
 
     fn write(&mut self, due: Due) {
         let Some(connection) = self.table.get(due.token) else { return };
-        connection.write();
+        cork::write(connection);
         if connection.need() != Need::Close && self.watch(due).is_ok() {
             self.table.schedule_alarm(due.token);
         } else {
             self.table.release(due.token);
         }
     }
-    // ANCHOR_END: advance
+    // ANCHOR_END: answer_and_write
 
     // ANCHOR: watch
     /// Tells epoll what the connection is waiting for. For most requests there is nothing to

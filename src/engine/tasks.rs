@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::{loops, refusal};
+use super::{cork, loops, refusal};
 use crate::http::{Handler, Need, Response, Work};
 use crate::net::{Acceptor, Connection, Listener, READ_SIZE, Server, Socket, TICK, Trigger};
 use crate::observe::activity::{self, Kind};
@@ -116,7 +116,7 @@ async fn read(connection: &mut Connection, socket: &Source, core: &Core) {
 async fn write(connection: &mut Connection, socket: &Source) {
     // A client that takes bytes as fast as we write them would never make this task wait.
     yield_now().await;
-    if connection.write() {
+    if cork::write(connection) {
         socket.clear(Write);
     }
 }

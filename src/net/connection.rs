@@ -19,9 +19,10 @@ use crate::observe::trace::{self, Phase};
 
 /// A good size for the buffer that reads go through.
 pub const READ_SIZE: usize = 16 * 1024;
-// The most that one connection may do before the others have their turn.
+/// The most that one connection may read before the others have their turn.
 const READS_PER_TURN: usize = 4;
-const BYTES_WRITTEN_PER_TURN: usize = 1024 * 1024;
+/// And the most that it may write.
+pub const BYTES_WRITTEN_PER_TURN: usize = 1024 * 1024;
 
 // ANCHOR: connection
 /// Neither `Clone` nor shared: only the thread that owns a connection can read or write it.

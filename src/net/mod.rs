@@ -15,7 +15,7 @@ mod table;
 mod tcp_state;
 
 pub use acceptor::Acceptor;
-pub use connection::{Connection, READ_SIZE, Socket, Trigger};
+pub use connection::{BYTES_WRITTEN_PER_TURN, Connection, READ_SIZE, Socket, Trigger};
 pub use deadlines::TICK;
 pub use listener::{Listener, announce};
 pub use parked::{Parked, SocketHandle};

@@ -107,8 +107,7 @@ impl EventLoop {
                 return Ok(());
             }
             self.ring.wait(self.accept.acceptor.time_limit(self.table.is_empty()))?;
-            let is_watched = activity::is_on();
-            while self.complete_one(is_watched)? {}
+            while self.complete_one()? {}
         }
     }
     // ANCHOR_END: serve
@@ -155,9 +154,9 @@ impl EventLoop {
 
     // ANCHOR: complete
     /// Tells a connection what the kernel has done for it. False when there is no more news.
-    fn complete_one(&mut self, is_watched: bool) -> io::Result<bool> {
+    fn complete_one(&mut self) -> io::Result<bool> {
         let Some(completion) = self.ring.next_completion() else { return Ok(false) };
-        if is_watched {
+        if activity::is_on() {
             show_on_front_page(&completion, &mut self.table);
         }
         let now = Instant::now();
