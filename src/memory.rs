@@ -20,15 +20,19 @@ pub fn max_threads() -> usize {
     (cap() / 3 / THREAD_ADDRESS_SPACE).clamp(1, MAX_THREADS) as usize
 }
 
-/// Stops glibc's allocator from holding on to memory. Call it before starting any thread.
+/// Bounds the free memory that glibc's allocator holds on to. Call it before starting any thread.
 pub fn configure_allocator() {
     #[cfg(target_env = "gnu")]
     {
-        use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, mallopt};
+        use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, mallopt};
         // A large buffer gets a mapping of its own, which goes back to the kernel when it is
         // freed. Left alone, glibc raises this threshold to the largest buffer that it has seen.
         // SAFETY: it takes two integers, and no other thread is allocating yet.
         unsafe { mallopt(M_MMAP_THRESHOLD, 128 * 1024) };
+        // A loop frees a whole turn's replies at once. Were their pages given back each time, the
+        // next turn would take a page fault for every one.
+        // SAFETY: as above.
+        unsafe { mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024) };
         if cap() != RLIM_INFINITY {
             // Each further arena would set aside 64 MiB, and there may be eight for each core.
             // SAFETY: as above.

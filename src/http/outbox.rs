@@ -79,7 +79,7 @@ impl Outbox {
         let replies = if is_pipelined && out.is_empty() { EXPECTED_PIPELINE } else { 1 };
         out.reserve((size * replies).min(MAX_UNSENT).max(size));
         out.extend_from_slice(status.line().as_bytes());
-        out.extend_from_slice(&date::line(now));
+        date::append_to(out, now);
         out.extend_from_slice(fields);
         if status.allows_body() {
             out.extend_from_slice(b"Content-Length: ");

@@ -150,6 +150,7 @@ pub enum Allow {
 
 impl Allow {
     /// Calls `answer` if the request's method is one of these. Any other gets 405.
+    #[inline(always)]
     pub fn only<T: From<Response>>(self, request: &Request, answer: impl FnOnce() -> T) -> T {
         match (self, request.method) {
             (Self::Get | Self::GetAndPost, Method::Get | Method::Head)
@@ -158,6 +159,7 @@ impl Allow {
         }
     }
 
+    #[cold]
     fn explain(self, method: Method) -> Response {
         let list = match self {
             Self::Get => "GET, HEAD, OPTIONS",
