@@ -24,6 +24,10 @@ pub fn is_peer(server: &str) -> bool {
     RUST_PEERS.contains(&program) || SETUPS.iter().any(|setup| setup.name == program)
 }
 
+fn is_step(name: &str) -> bool {
+    matches!(name.as_bytes(), [b's', b't', b'e', b'p', b'0'..=b'8'])
+}
+
 pub enum Contender {
     /// A step, or any program that takes `--port 0` and prints its URL.
     Announcing(Program),
@@ -65,9 +69,11 @@ impl Catalogue {
             fs::canonicalize(name).with_context(|| format!("cannot find {name}"))?
         } else if RUST_PEERS.contains(&name) {
             self.build_once(name, build::peer)?
-        } else if let [b's', b't', b'e', b'p', b'0'..=b'8'] = name.as_bytes() {
-            let build = if self.with_mysql { build::step_with_mysql } else { build::step };
-            self.build_once(name, build)?
+        } else if is_step(name) && self.with_mysql {
+            self.build_once(name, build::step_with_mysql)?
+        } else if is_step(name) {
+            self.build_steps([name])?;
+            self.built[name].clone()
         } else {
             bail!(
                 "there is no server called {name:?}. Give step0 to step8, in quotes if it has flags, or a path"
@@ -83,6 +89,19 @@ impl Catalogue {
             }
         }
         Ok((path, flags))
+    }
+
+    /// Builds the steps among `commands` together, which is quicker than one by one.
+    pub fn build_steps<'a>(
+        &mut self,
+        commands: impl IntoIterator<Item = &'a str>,
+    ) -> anyhow::Result<()> {
+        let names = commands.into_iter().filter_map(|command| command.split_whitespace().next());
+        let missing =
+            |name: &&str| is_step(name) && !self.with_mysql && !self.built.contains_key(*name);
+        let built = build::steps(&names.filter(missing).collect())?;
+        self.built.extend(built.into_iter().map(|(name, path)| (name.to_owned(), path)));
+        Ok(())
     }
 
     fn build_once(

@@ -63,6 +63,8 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
     let mut groups: Vec<Group> = Vec::new();
     let mut runs = Vec::new();
     let mut catalogue = Catalogue::new(experiment.needs_mysql);
+    let own_servers = cases.iter().flat_map(|case| &case.servers).filter(|_| servers.is_empty());
+    catalogue.build_steps(own_servers.chain(servers).map(String::as_str))?;
     for case in &cases {
         if groups.last().is_none_or(|group| group.work != case.work) {
             groups.push(Group {

@@ -22,7 +22,7 @@ fn slow_clients() -> Experiment {
         name: "slow-clients",
         question: "Can a few silent clients stop a server?",
         cases: vec![Case { idle_after_a_request: false, ..case }],
-        round: Duration::from_millis(300),
+        round: Duration::from_millis(200),
         causes: &[P99, Threads],
         expected: vec![
             Expectation {
