@@ -7,16 +7,13 @@ use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 use std::{io, thread};
 
-use common::{obstacle, step};
-use stepwise_suite::{Failure, Running, Verdict, eventually};
+use common::{SETTLING, obstacle, step};
+use stepwise_suite::{Failure, Running, Verdict};
 
-/// One that is kept in memory, and one that is kept open.
-const SIZES: [usize; 2] = [10, 40_000];
-/// The server caches no file that is younger than two seconds.
-const SETTLING: Duration = Duration::from_millis(2100);
+/// One that is kept in memory, one that only step 7 keeps there, and one that is kept open.
+const SIZES: [usize; 3] = [10, 40_000, 70_000];
 
 /// Changes what `/a/b/file` is, in a folder made by [`make_site`]. Says what to expect then.
 type Change = fn(&Path, usize) -> io::Result<Option<u8>>;
@@ -76,12 +73,6 @@ fn make_site(at: &Path, size: usize) -> io::Result<()> {
     }
     fs::hard_link(at.join("all/1/a/b/file"), at.join("hard-link"))?;
     symlink("all/1", at.join("current"))
-}
-
-fn watches(server: &Running) -> io::Result<usize> {
-    let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", server.process().0))?;
-    let details = descriptors.flatten().flat_map(|entry| fs::read_to_string(entry.path()));
-    Ok(details.map(|text| text.matches("inotify wd:").count()).sum())
 }
 
 /// Runs `task` while two other clients ask for the file as fast as they can.
@@ -151,39 +142,4 @@ fn rings_see_every_change() -> Verdict {
 #[test]
 fn tasks_see_every_change() -> Verdict {
     every_change_is_seen("step8 --loops 2")
-}
-
-#[test]
-fn a_file_behind_a_link_takes_one_descriptor() -> Verdict {
-    let server = step("step6 --root .").start()?;
-    fs::write(server.folder().join("file"), [0; 70_000])?;
-    std::os::unix::fs::symlink("file", server.folder().join("link"))?;
-    thread::sleep(SETTLING);
-    let (at_start, mut client) = (server.process().descriptors()?, server.connect()?);
-    (0..100).try_for_each(|_| client.get("/link")?.expect_status(200))?;
-    assert!(server.process().descriptors()? <= at_start + 3);
-    Ok(())
-}
-
-/// `ulimit -n 1024` leaves the cache 256 descriptors.
-#[test]
-fn open_files_are_bounded_and_deleted_ones_are_let_go() -> Verdict {
-    let server = step("step6 --root .").after("ulimit -n 1024").start()?;
-    let (at_start, names) = (server.process().descriptors()?, (0..400).map(|it| it.to_string()));
-    names.clone().try_for_each(|name| fs::write(server.folder().join(name), [0; 70_000]))?;
-    thread::sleep(SETTLING);
-    let (mut client, mut most) = (server.connect()?, 0);
-    for name in names.clone().chain(names.clone()) {
-        client.get(&format!("/{name}"))?.expect_status(200)?;
-        most = most.max(server.process().descriptors()? - at_start);
-    }
-    assert!((3..=260).contains(&most), "{most}");
-    assert!(watches(&server)? <= 420);
-
-    names.clone().try_for_each(|name| fs::remove_file(server.folder().join(name)))?;
-    drop(client);
-    eventually(|| {
-        let open = server.process().descriptors()?;
-        Failure::unless(open == at_start, "nothing", format_args!("{open} descriptors"), at_start)
-    })
 }

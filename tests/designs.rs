@@ -357,7 +357,7 @@ fn no_password_is_hashed_for_a_client_that_has_gone() -> Verdict {
     Ok(())
 }
 
-/// As the io_uring of a server that has been killed does.
+/// A killed step 7's io_uring holds its port for a moment, too short to be met every time.
 #[test]
 fn a_start_outwaits_a_listener_that_is_about_to_go() -> Verdict {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
@@ -387,19 +387,6 @@ fn a_step_takes_only_the_flags_that_mean_something_for_it() -> Verdict {
         assert!(step(command).refusal()?.contains(command.split(' ').nth(1).unwrap()), "{command}");
     }
     Ok(())
-}
-
-/// A killed step 7's io_uring holds its port for a moment, too short to be met every time.
-#[test]
-fn a_start_waits_for_a_port_that_is_about_to_be_free() -> Verdict {
-    let holder = std::net::TcpListener::bind("127.0.0.1:0")?;
-    let port = holder.local_addr()?.port().to_string();
-    let program = step(if obstacle("step7").is_none() { "step7" } else { "step6" });
-    thread::spawn(move || {
-        thread::sleep(Duration::from_millis(300));
-        drop(holder);
-    });
-    say_hello(&program.with(["--port", &port]).start()?, 1)
 }
 
 #[test]

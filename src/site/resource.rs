@@ -33,7 +33,7 @@ impl Version {
 }
 
 /// When a file was last written, as HTTP can say it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Modified {
     /// In whole seconds.
     pub date: SystemTime,
@@ -82,6 +82,18 @@ impl Resource {
     /// The version that it was made for.
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    /// Whether other content has been seen under its date.
+    pub fn is_date_ambiguous(&self) -> bool {
+        self.modified.is_some_and(|modified| modified.is_ambiguous)
+    }
+
+    /// Whether it is what [`new`](Self::new) would make for this version and date. Under a
+    /// provisional version the content may have changed, and the type with it.
+    pub fn stands_for(&self, version: Version, modified: Modified) -> bool {
+        matches!(version, Version::Exact(_))
+            && (self.version, self.modified) == (version, Some(modified))
     }
 
     /// Answers with all of `content`, a part of it or none, as the request's fields ask.

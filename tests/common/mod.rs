@@ -6,9 +6,13 @@ pub mod example;
 
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use libtest_mimic::{Completion, Trial};
 use stepwise_suite::{Program, Verdict};
+
+/// The server caches no file that is younger than two seconds.
+pub const SETTLING: Duration = Duration::from_millis(2100);
 
 /// A step and its flags, such as `"step4 --model reactor"`.
 pub fn step(command: &str) -> Program {

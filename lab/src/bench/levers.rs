@@ -23,13 +23,13 @@ pub struct Lever {
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 14] = [
+pub const LEVERS: [Lever; 18] = [
     Lever {
         name: "no file cache",
         step: "step6",
         file: "src/site/files/cache.rs",
-        with: "if !entry.had_settled_when_opened()",
-        without: "if !entry.had_settled_when_opened() || true",
+        with: "had_settled_by(entry.expires - MAX_AGE)",
+        without: "had_settled_by(entry.expires - MAX_AGE) || true",
     },
     Lever {
         name: "no inotify",
@@ -53,6 +53,27 @@ pub const LEVERS: [Lever; 14] = [
         without: "< self.capacity && false",
     },
     Lever {
+        name: "no remembered heads",
+        step: "step6",
+        file: "src/site/files/describe.rs",
+        with: "REMEMBERED_FILES: u64 = 64 * 1024",
+        without: "REMEMBERED_FILES: u64 = 1024",
+    },
+    Lever {
+        name: "no cork",
+        step: "step6",
+        file: "src/engine/cork.rs",
+        with: "UNCORKED_FILE: u64 = 128 * 1024",
+        without: "UNCORKED_FILE: u64 = 1 << 60",
+    },
+    Lever {
+        name: "no spare heap",
+        step: "step6",
+        file: "src/memory.rs",
+        with: "M_TRIM_THRESHOLD, 2 * 1024 * 1024",
+        without: "M_TRIM_THRESHOLD, 128 * 1024",
+    },
+    Lever {
         name: "no shared write",
         step: "step6",
         file: "src/http/limits.rs",
@@ -70,8 +91,8 @@ pub const LEVERS: [Lever; 14] = [
         name: "no shared Date",
         step: "step6",
         file: "src/http/date.rs",
-        with: "if now < end",
-        without: "if now < end && false",
+        with: "if now < *end",
+        without: "if now < *end && false",
     },
     Lever {
         name: "no batched hand-off",
@@ -107,6 +128,13 @@ pub const LEVERS: [Lever; 14] = [
         file: "src/engine/uring/ring.rs",
         with: "Operation::Receive(token) => RECEIVE",
         without: "Operation::Receive(token) if false => RECEIVE",
+    },
+    Lever {
+        name: "no medium copies",
+        step: "step7",
+        file: "src/site/files/mod.rs",
+        with: "MEDIUM_FILE: u64 = 64 * 1024",
+        without: "MEDIUM_FILE: u64 = SMALL_FILE",
     },
     Lever {
         name: "no sendfile",

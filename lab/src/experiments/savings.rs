@@ -46,7 +46,7 @@ fn levers() -> Experiment {
         |work, undone: &[&str], traffic| Case::new(work, &[&["step6"], undone].concat(), traffic);
     let (small, on_files) =
         (Subject::file(KIB).over(256), ["no shared check", "no inotify", "no file cache"]);
-    let large = Subject::file(100 * KIB).over(256);
+    let files = |count, size| Subject::Files { count, size }.over(256);
     let idle = ["step7", "no late buffers", "no bare receives"];
     let idle = Case::new("9,000 idle connections, on step7", &idle, None);
     Experiment {
@@ -54,9 +54,16 @@ fn levers() -> Experiment {
         question: "What does each optimisation of steps 6 and 7 buy? Builds a server for each",
         cases: vec![
             case("1 KiB file", &on_files, small.clone()),
-            case("1 KiB file, 16 pipelined", &on_files, small.pipelined(16)),
-            case("100 KiB file", &["no kept descriptors"], large.clone()),
-            Case::new("100 KiB file, on step7", &["step7", "no sendfile"], large),
+            case(
+                "1 KiB file, 16 pipelined",
+                &[&on_files[..], &["no spare heap"]].concat(),
+                small.pipelined(16),
+            ),
+            case("24,000 files of 8 KiB", &["no remembered heads"], files(24_000, 8 * KIB)),
+            case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB)),
+            case("800 KiB file", &["no cork"], Subject::file(800 * KIB).over(64)),
+            Case::new("24 KiB file, on step7", &["step7", "no medium copies"], files(1, 24 * KIB)),
+            Case::new("100 KiB file, on step7", &["step7", "no sendfile"], files(1, 100 * KIB)),
             case(
                 "Hello, 16 pipelined",
                 &[

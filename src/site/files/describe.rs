@@ -3,17 +3,19 @@
 //! `stat` misses one kind of change. A write through `mmap` moves the file's times only if its
 //! page was clean, and the page then stays dirty until the kernel has written it to the disk.
 
+use std::convert::Infallible;
 use std::fs::{File, Metadata};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 use quick_cache::UnitWeighter;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
-use super::cache::Identity;
+use super::entry::Identity;
 use crate::http::Body;
 use crate::page_cache::{DiskWait, read_at};
 use crate::site::media_type::{DECLARATION_BYTES, content_type};
@@ -25,7 +27,7 @@ pub const MAX_AGE: Duration = Duration::from_secs(1);
 const WRITEBACK_TIME: Duration = Duration::from_secs(60);
 /// Up to this size, a file's tag is a hash of its content.
 const HASHED_FILE: u64 = 1024 * 1024;
-const REMEMBERED_DATES: u64 = 64 * 1024;
+const REMEMBERED_FILES: u64 = 64 * 1024;
 
 /// A [`Resource`], and until when it holds for a file whose [`Identity`] stays the same.
 #[derive(Clone)]
@@ -44,15 +46,20 @@ impl Description {
 
 /// Makes descriptions.
 pub struct Describer {
-    /// For a name and a date, the one version seen under them, or `None` if there were several.
-    versions: quick_cache::sync::Cache<u64, Option<u64>>,
+    /// For a name and a date, the last version that was seen under them. These are small, so many
+    /// more are remembered than the cache has room for.
+    resources: quick_cache::sync::Cache<u64, Arc<Resource>>,
 }
 
 impl Describer {
     /// One that has seen no file yet.
     pub fn new() -> Self {
         Self {
-            versions: quick_cache::sync::Cache::with_weighter(1024, REMEMBERED_DATES, UnitWeighter),
+            resources: quick_cache::sync::Cache::with_weighter(
+                1024,
+                REMEMBERED_FILES,
+                UnitWeighter,
+            ),
         }
     }
 
@@ -82,27 +89,32 @@ impl Describer {
                 (version, &buffer[..length], may_change_unseen)
             }
         };
-        let is_the_same = |earlier: &&Description| {
-            matches!(version, Version::Exact(_)) && earlier.resource.version() == version
-        };
-        let resource = earlier.filter(is_the_same).map(|earlier| Arc::clone(&earlier.resource));
-        let resource = resource.unwrap_or_else(|| {
-            let modified = metadata.modified().ok().map(|time| self.date(name, time, version));
-            Arc::new(Resource::new(&content_type(name, start), version, modified))
-        });
+        let resource = self.resource(name, metadata.modified()?, version, start);
         Ok(Description { resource, expires: may_change_unseen.then(|| opened_at + MAX_AGE) })
     }
 
     /// A date has whole seconds, and a file can change without it. Notes when one has.
-    fn date(&self, name: &Path, time: SystemTime, version: Version) -> Modified {
+    fn resource(
+        &self,
+        name: &Path,
+        time: SystemTime,
+        version: Version,
+        start: &[u8],
+    ) -> Arc<Resource> {
         let mut modified = Modified::at(time);
-        let (key, version) = (version_of((name, modified.date)), Some(version.number()));
-        let first = self.versions.get_or_insert_with(&key, || Ok::<_, ()>(version));
-        if first != Ok(version) {
-            self.versions.insert(key, None);
-            modified.is_ambiguous = true;
+        let key = xxh3_64_with_seed(name.as_os_str().as_bytes(), version_of(modified.date));
+        let make =
+            |modified| Arc::new(Resource::new(&content_type(name, start), version, Some(modified)));
+        let Ok(last) =
+            self.resources.get_or_insert_with(&key, || Ok::<_, Infallible>(make(modified)));
+        modified.is_ambiguous =
+            last.is_date_ambiguous() || last.version().number() != version.number();
+        if last.stands_for(version, modified) {
+            return last;
         }
-        modified
+        let resource = make(modified);
+        self.resources.insert(key, Arc::clone(&resource));
+        resource
     }
 }
 

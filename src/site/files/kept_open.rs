@@ -12,11 +12,10 @@ use std::{io, thread};
 
 use nix::sys::resource::{Resource, getrlimit};
 
-use super::SMALL_FILE;
 use crate::observe::{self, COUNTERS};
 
 const MAX_FILES: u64 = 8192;
-/// A large file needs its descriptor for every request, and a small one only once a second.
+/// A large file needs its descriptor for every request, and one with a copy only once a second.
 const RESERVED_FOR_LARGE_FILES: usize = 512;
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -24,6 +23,8 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 pub struct KeptOpen {
     files: Mutex<HashMap<RawFd, (Arc<File>, Instant)>>,
     is_not_empty: Condvar,
+    /// Held while files that have left `files` are being closed.
+    closing: Mutex<()>,
     capacity: usize,
     /// With this many connections, nothing is kept.
     crowd: u64,
@@ -36,6 +37,7 @@ impl KeptOpen {
         let kept = Arc::new(Self {
             files: Mutex::default(),
             is_not_empty: Condvar::new(),
+            closing: Mutex::default(),
             capacity: MAX_FILES.min(descriptors / 4) as usize,
             crowd: descriptors / 2,
         });
@@ -45,12 +47,11 @@ impl KeptOpen {
     }
 
     /// Keeps `file` open until then, if it is kept already or there is room.
-    pub fn offer(&self, file: &Arc<File>, size: u64, until: Instant) {
-        let reserved = if size <= SMALL_FILE { RESERVED_FOR_LARGE_FILES } else { 0 };
+    pub fn offer(&self, file: &Arc<File>, has_copy: bool, until: Instant) {
         let mut files = self.files.lock().unwrap();
         if let Some((_, kept_until)) = files.get_mut(&file.as_raw_fd()) {
             *kept_until = until;
-        } else if files.len() + reserved < self.capacity && !self.is_crowded() {
+        } else if self.has_room(files.len(), has_copy) {
             files.insert(file.as_raw_fd(), (Arc::clone(file), until));
             if files.len() == 1 {
                 self.is_not_empty.notify_one();
@@ -61,6 +62,22 @@ impl KeptOpen {
     /// Stops keeping `file`, which closes when the caller lets go of it.
     pub fn withdraw(&self, file: &Arc<File>) {
         self.files.lock().unwrap().remove(&file.as_raw_fd());
+    }
+
+    /// Stops keeping any file, and returns only once their descriptors are free.
+    pub fn withdraw_all(&self) {
+        self.files.lock().unwrap().clear();
+        drop(self.closing.lock().unwrap());
+    }
+
+    /// Whether the only room left, if any, is what is reserved.
+    pub fn is_short(&self) -> bool {
+        !self.has_room(self.files.lock().unwrap().len(), true)
+    }
+
+    fn has_room(&self, kept: usize, has_copy: bool) -> bool {
+        let reserved = if has_copy { RESERVED_FOR_LARGE_FILES } else { 0 };
+        kept + reserved < self.capacity && !self.is_crowded()
     }
 
     fn is_crowded(&self) -> bool {
@@ -75,7 +92,8 @@ impl KeptOpen {
             let (now, is_crowded) = (Instant::now(), self.is_crowded());
             let due: Vec<_> =
                 files.extract_if(|_, (_, until)| is_crowded || *until <= now).collect();
-            // Closing a deleted file can wait for the disk, so it is done without the lock.
+            // Closing a deleted file can wait for the disk, so `offer` must not be held up by it.
+            let _closing = self.closing.lock().unwrap();
             drop(files);
             drop(due);
         }

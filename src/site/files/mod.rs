@@ -2,6 +2,7 @@
 
 mod cache;
 mod describe;
+mod entry;
 mod kept_open;
 mod private;
 mod root;
@@ -22,13 +23,16 @@ use percent_encoding::percent_decode_str;
 use super::not_found;
 use crate::http::{Body, FileRange, OwnedRequest, Reply, Request, Response, Status};
 use crate::page_cache::{self, DiskWait};
-use cache::{Cache, Entry};
+use cache::Cache;
 use describe::Describer;
+use entry::{Entry, Identity};
 use private::PrivateFiles;
 use root::{Found, Root};
 
-/// Up to this size, copying a file from memory is cheaper than opening it and calling sendfile.
+/// Up to this size, sending a copy from memory is cheaper than sendfile.
 const SMALL_FILE: u64 = 16 * 1024;
+/// Up to this size, it is cheaper than sendfile with the calls that sometimes have to come first.
+const MEDIUM_FILE: u64 = 64 * 1024;
 
 /// Answers requests with the files of one folder.
 pub struct Files {
@@ -64,7 +68,7 @@ impl Files {
     // ANCHOR: respond
     /// The file that `request` names, or the reason why not.
     pub fn respond(self: &Arc<Self>, request: &Request) -> Reply {
-        let cached = self.cache.get(request.path, request.received);
+        let cached = self.cache.get(request.path, request.received, &self.root, self.disk_wait);
         if let Some(entry) = &cached
             && let Some(content) = entry.content_at(request.received)
         {
@@ -102,37 +106,62 @@ impl Files {
         let opened_at = Instant::now();
         let (file, metadata) = match expired.and_then(Entry::open_file) {
             Some(open) => open,
-            None => match self.root.open(&name, wait)? {
+            None => match self.open(&name, wait)? {
                 Found::File(file, metadata) => (Arc::new(file), metadata),
                 Found::Folder if wants_index => return Ok(not_found()),
                 Found::Folder => return Ok(add_slash(request)),
             },
         };
-        let content = load(&file, &metadata, wait)?;
         let earlier = self.cache.earlier(request.path, &metadata);
+        let content = if self.is_worth_copying(&metadata, opened_at, earlier.as_deref()) {
+            let bytes = read_whole(&file, metadata.len() as usize, wait)?;
+            // Replies may still be sending the earlier copy, and two would take twice the memory.
+            let same = earlier.as_ref().and_then(|it| it.copy.clone()).filter(|it| *it == bytes);
+            Body::Bytes(same.unwrap_or_else(|| bytes.into()))
+        } else {
+            Body::File(FileRange { file: Arc::clone(&file), range: 0..metadata.len() })
+        };
         let known = earlier.as_ref().map(|entry| &entry.description);
         let description =
             self.describer.describe(&name, &metadata, &content, opened_at, known, wait)?;
-        let entry =
-            Entry::new(&self.root, &name, (&file, &metadata), opened_at, description, &content);
-        let response = entry.description.resource.respond(request, content.clone());
+        let entry = Entry::new(name, (&file, &metadata), opened_at, description, &content);
+        let response = entry.description.resource.respond(request, content);
         self.cache.offer(request.path, entry, earlier.as_deref());
         Ok(response)
     }
+
+    /// A rush of clients can use up the descriptors before the cache has noticed it.
+    fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
+        match self.root.open(name, wait) {
+            Err(error) if error.raw_os_error() == Some(Errno::EMFILE as i32) => {
+                self.cache.close_files();
+                self.root.open(name, wait)
+            }
+            other => other,
+        }
+    }
+
+    /// Before a `sendfile`, we may have to open the file again, or ask whether it is cold.
+    fn is_worth_copying(&self, file: &Metadata, now: Instant, earlier: Option<&Entry>) -> bool {
+        if file.len() <= SMALL_FILE || earlier.is_some_and(|entry| entry.copy.is_some()) {
+            return true;
+        }
+        file.len() <= MEDIUM_FILE
+            && (self.disk_wait == DiskWait::Never || self.cache.is_short_of_descriptors())
+            && Identity::of(file).had_settled_by(now)
+            && self.cache.has_spare_memory()
+    }
 }
 
-fn load(file: &Arc<File>, metadata: &Metadata, wait: DiskWait) -> io::Result<Body> {
-    if metadata.len() > SMALL_FILE {
-        return Ok(Body::File(FileRange { file: Arc::clone(file), range: 0..metadata.len() }));
-    }
-    let (mut content, mut length) = (vec![0; metadata.len() as usize], 0);
+fn read_whole(file: &File, size: usize, wait: DiskWait) -> io::Result<Vec<u8>> {
+    let (mut content, mut length) = (vec![0; size], 0);
     while length < content.len()
         && let count @ 1.. = page_cache::read_at(file, &mut content[length..], length as u64, wait)?
     {
         length += count;
     }
     content.truncate(length);
-    Ok(Body::Bytes(content.into()))
+    Ok(content)
 }
 
 /// Without its slash, a folder's relative links would resolve against its parent.

@@ -49,6 +49,22 @@ impl Root {
         self.path.join(name)
     }
 
+    /// Describes `name` without opening it, and follows no link under the root.
+    pub fn stat(&self, name: &Path, wait: DiskWait) -> io::Result<Metadata> {
+        if wait == DiskWait::Never {
+            // `stat` has no form that never waits.
+            return self.locate(name, wait)?.metadata();
+        }
+        let path = self.join(name);
+        let file = fs::symlink_metadata(&path)?;
+        for folder in path.ancestors().take(name.components().count()).skip(1) {
+            if !fs::symlink_metadata(folder)?.is_dir() {
+                return Err(Errno::ELOOP.into());
+            }
+        }
+        Ok(file)
+    }
+
     /// Follows a symbolic link only if where it leads could have been asked for directly.
     pub fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
         match self.open_without_links(name, wait) {

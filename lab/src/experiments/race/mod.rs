@@ -79,6 +79,8 @@ fn on_files() -> Vec<Case> {
         case("1 KiB file", &[&["step4"][..], &FILE_SERVERS].concat(), files(1, KIB)),
         case("1 KiB file, 16 pipelined", &FILE_SERVERS, files(1, KIB).pipelined(16)),
         for_a_second(case("5,000 files of 1 KiB", &CACHING_SERVERS, files(5000, KIB))),
+        // More than our cache holds, and more than lighttpd has descriptors for.
+        for_a_second(case("24,000 files of 8 KiB", &["nginx", "h2o"], files(24_000, 8 * KIB))),
         by_cpu("100 KiB file", &FILE_SERVERS, files(1, 100 * KIB)),
         for_a_second(by_cpu("1,000 files of 100 KiB", &CACHING_SERVERS, files(1000, 100 * KIB))),
         large("4 MiB file", 1),
