@@ -229,7 +229,10 @@ fn a_host_in_the_target_overrides_the_field() {
 /// 60 kB each of an unfinished head, of an unfinished body, and of replies that are not taken.
 #[test]
 fn heads_small_bodies_and_unsent_replies_share_a_budget() {
-    let big_reply = |_: &Request| -> Reply { Response::text(Status::Ok, vec![0; 60_000]).into() };
+    // A body that is shared with a cache counts too, since the cache may let go of it.
+    let cached = bytes::Bytes::from(vec![0; 60_000]);
+    let big_reply =
+        move |_: &Request| -> Reply { Response::text(Status::Ok, cached.clone()).into() };
     let filler = "a".repeat(60_000);
     for sent in [
         format!("GET / HTTP/1.1\r\nA: {filler}"),

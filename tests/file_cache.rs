@@ -78,6 +78,12 @@ fn medium_files_take_memory_in_place_of_scarce_descriptors_within_its_bound() ->
     (0..2500).chain(0..2500).try_for_each(|number| fetch(&mut client, number, MEDIUM))?;
     let growth = (process.peak_memory()? - memory) >> 20;
     assert!((32..64).contains(&growth), "{growth} MiB");
+
+    // Copies that nobody asks for any more make way.
+    thread::sleep(Duration::from_millis(5500));
+    let descriptors = process.descriptors()?;
+    (2400..2500).try_for_each(|number| fetch(&mut client, number, MEDIUM))?;
+    assert!(process.descriptors()? <= descriptors + 2);
     Ok(())
 }
 
@@ -85,7 +91,12 @@ fn medium_files_take_memory_in_place_of_scarce_descriptors_within_its_bound() ->
 #[test]
 fn a_rush_of_clients_is_not_refused_for_the_sake_of_kept_files() -> Verdict {
     raise_descriptor_limit()?;
-    let server = serving("step6 --loops 1", 300, LARGE)?;
+    let commands = ["step6 --loops 1", "step7 --loops 1"];
+    commands.into_iter().filter(|it| obstacle(it).is_none()).try_for_each(survives_a_rush)
+}
+
+fn survives_a_rush(command: &str) -> Verdict {
+    let server = serving(command, 300, LARGE)?;
     // Too new to be cached, so that each request has to open it.
     fs::write(server.folder().join("new"), "new")?;
     let mut first = server.connect()?;

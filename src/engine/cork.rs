@@ -11,7 +11,10 @@ const UNCORKED_FILE: u64 = 128 * 1024;
 /// Like [`Connection::write`], but a large file is [`corked`].
 pub fn write(connection: &mut Connection) -> bool {
     // Only once a head has gone can we see whether a file comes next.
-    if connection.need() == Need::Write && connection.conversation.more_follows() {
+    if connection.need() == Need::Write
+        && connection.conversation.more_follows()
+        && let Some(Output::Bytes(_)) = connection.conversation.output()
+    {
         _ = connection.write_once(BYTES_WRITTEN_PER_TURN);
     }
     corked(connection, Connection::write)

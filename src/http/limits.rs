@@ -37,3 +37,6 @@ pub const LINGER: Duration = Duration::from_secs(2);
 /// already be on its way.
 pub const IDLE_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_millis(250);
 // ANCHOR_END: limits
+
+/// The largest file that a cache may keep in memory.
+pub const MAX_CACHED_BODY: usize = 64 * KIB;

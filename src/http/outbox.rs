@@ -6,8 +6,8 @@ use std::time::Instant;
 use bytes::{Buf, Bytes};
 
 use super::head::Persistence;
-use super::limits::MAX_UNSENT;
-use super::{Body, FileRange, Response, date};
+use super::limits::{MAX_CACHED_BODY, MAX_UNSENT};
+use super::{Body, FileRange, Response, Status, date};
 
 /// A body up to this size is copied in behind its head, so that a run of replies takes one write.
 const MAX_COPIED_BODY: usize = 16 * 1024;
@@ -78,7 +78,11 @@ impl Outbox {
         let size = OWN_FIELDS + fields.len() + copied.len();
         let replies = if is_pipelined && out.is_empty() { EXPECTED_PIPELINE } else { 1 };
         out.reserve((size * replies).min(MAX_UNSENT).max(size));
-        out.extend_from_slice(status.line().as_bytes());
+        match status {
+            // Its length is then a constant, which makes the copy a few instructions.
+            Status::Ok => out.extend_from_slice(Status::Ok.line().as_bytes()),
+            other => out.extend_from_slice(other.line().as_bytes()),
+        }
         date::append_to(out, now);
         out.extend_from_slice(fields);
         if status.allows_body() {
@@ -139,11 +143,11 @@ impl Outbox {
     }
 }
 
-/// The memory that a body takes while it waits in an outbox. A large one is not copied, so if it
-/// is a file, or is shared with a cache or an upload, it takes none.
+/// The memory that a body takes while it waits in an outbox. A file takes none, nor does a large
+/// body that is shared with an upload. The cache may drop its own copy meanwhile, so that counts.
 pub fn memory_for(body: &Body) -> usize {
     match body {
-        Body::Bytes(bytes) if bytes.len() <= MAX_COPIED_BODY || bytes.is_unique() => bytes.len(),
+        Body::Bytes(bytes) if bytes.len() <= MAX_CACHED_BODY || bytes.is_unique() => bytes.len(),
         _ => 0,
     }
 }

@@ -66,6 +66,7 @@ impl Status {
         self.line().trim_start_matches("HTTP/1.1 ").trim_end()
     }
 
+    #[inline]
     pub(super) fn line(self) -> &'static str {
         match self {
             Self::Ok => "HTTP/1.1 200 OK\r\n",

@@ -33,7 +33,7 @@ impl Version {
 }
 
 /// When a file was last written, as HTTP can say it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Modified {
     /// In whole seconds.
     pub date: SystemTime,
@@ -79,21 +79,18 @@ impl Resource {
         Self { head, version, etag, modified }
     }
 
-    /// The version that it was made for.
-    pub fn version(&self) -> Version {
-        self.version
+    /// Whether no content but that of `version` has been seen under its date.
+    pub fn has_seen_only(&self, version: Version) -> bool {
+        self.version.number() == version.number()
+            && !self.modified.is_some_and(|ours| ours.is_ambiguous)
     }
 
-    /// Whether other content has been seen under its date.
-    pub fn is_date_ambiguous(&self) -> bool {
-        self.modified.is_some_and(|modified| modified.is_ambiguous)
-    }
-
-    /// Whether it is what [`new`](Self::new) would make for this version and date. Under a
-    /// provisional version the content may have changed, and the type with it.
-    pub fn stands_for(&self, version: Version, modified: Modified) -> bool {
+    /// Whether it will do for this version and date. Under a provisional version the content may
+    /// have changed, and the type with it.
+    pub fn stands_for(&self, version: Version, Modified { date, is_recent, .. }: Modified) -> bool {
         matches!(version, Version::Exact(_))
-            && (self.version, self.modified) == (version, Some(modified))
+            && self.version == version
+            && self.modified.is_some_and(|ours| (ours.date, ours.is_recent) == (date, is_recent))
     }
 
     /// Answers with all of `content`, a part of it or none, as the request's fields ask.

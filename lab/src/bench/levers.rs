@@ -28,8 +28,8 @@ pub const LEVERS: [Lever; 18] = [
         name: "no file cache",
         step: "step6",
         file: "src/site/files/cache.rs",
-        with: "had_settled_by(entry.expires - MAX_AGE)",
-        without: "had_settled_by(entry.expires - MAX_AGE) || true",
+        with: "had_settled_by(entry.opened_at)",
+        without: "had_settled_by(entry.opened_at) || true",
     },
     Lever {
         name: "no inotify",
@@ -133,8 +133,8 @@ pub const LEVERS: [Lever; 18] = [
         name: "no medium copies",
         step: "step7",
         file: "src/site/files/mod.rs",
-        with: "MEDIUM_FILE: u64 = 64 * 1024",
-        without: "MEDIUM_FILE: u64 = SMALL_FILE",
+        with: "= MAX_CACHED_BODY as u64",
+        without: "= SMALL_FILE + 0 * MAX_CACHED_BODY as u64",
     },
     Lever {
         name: "no sendfile",

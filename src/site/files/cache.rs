@@ -6,9 +6,9 @@
 
 use std::fs::Metadata;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use foldhash::fast::RandomState;
@@ -25,12 +25,14 @@ const EXPECTED_FILES: usize = 4096;
 const CAPACITY_BYTES: u64 = 64 * 1024 * 1024;
 /// What an entry costs beside its content and its names.
 const OVERHEAD_BYTES: u64 = 640;
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Keyed by the request's path as it was sent, so that a hit decodes nothing.
 pub struct Cache {
     entries: quick_cache::sync::Cache<String, Arc<Entry>, ByMemory, RandomState>,
     watcher: Option<Watcher>,
     kept_open: Option<Arc<KeptOpen>>,
+    last_sweep: Mutex<Instant>,
 }
 
 impl Cache {
@@ -44,7 +46,7 @@ impl Cache {
             hasher,
             lifecycle,
         );
-        Self { entries, watcher: None, kept_open: None }
+        Self { entries, watcher: None, kept_open: None, last_sweep: Mutex::new(Instant::now()) }
     }
 
     /// Starts to watch files and to keep them open. Neither would survive a `fork`.
@@ -64,19 +66,16 @@ impl Cache {
         wait: DiskWait,
     ) -> Option<Arc<Entry>> {
         let entry = self.entries.get(key).filter(|entry| entry.is_usable_at(received))?;
-        let is_unchanged = || entry.is_in_place(root, wait);
-        let Some(watcher) = &self.watcher else { return is_unchanged().then_some(entry) };
+        let Some(watcher) = &self.watcher else {
+            return entry.is_in_place(root, wait).then_some(entry);
+        };
         let generation = watcher.generation(received);
         if entry.watched_in.load(Relaxed) == generation {
             return Some(entry);
         }
-        // Watch first, and then look: a change is seen by one or the other. Watching walks the
-        // path too, so where we may not wait for the disk, that must be known not to need it.
-        let is_watched = entry.tried_in.load(Relaxed) != generation
-            && (wait == DiskWait::Allowed || is_unchanged())
-            && entry.tried_in.swap(generation, Relaxed) != generation
-            && watcher.watch(&root.join(&entry.name));
-        let entry = is_unchanged().then_some(entry)?;
+        // Watch first, and then look: a change is seen by one or the other.
+        let is_watched = try_to_watch(watcher, generation, &entry, root, wait);
+        let entry = entry.is_in_place(root, wait).then_some(entry)?;
         if is_watched {
             entry.watched_in.store(generation, Relaxed);
         }
@@ -95,18 +94,30 @@ impl Cache {
     }
 
     /// Whether there is memory for copies that we could do without.
-    pub fn has_spare_memory(&self) -> bool {
-        self.entries.weight() < CAPACITY_BYTES / 4 * 3
+    pub fn has_spare_memory(&self, now: Instant) -> bool {
+        let has_spare = || self.entries.weight() < CAPACITY_BYTES / 4 * 3;
+        if has_spare() {
+            return true;
+        }
+        // Nothing else removes a copy that is no longer asked for, until the cache is quite full.
+        let mut last_sweep = self.last_sweep.lock().unwrap();
+        if now >= *last_sweep + SWEEP_INTERVAL {
+            *last_sweep = now;
+            drop(last_sweep);
+            self.entries
+                .retain(|_, entry| entry.copy.is_none() || now < entry.opened_at + SWEEP_INTERVAL);
+        }
+        has_spare()
     }
 
-    /// Whether those that are left should go to the largest files.
+    /// Whether a file that could be copied should leave the descriptors to larger ones.
     pub fn is_short_of_descriptors(&self) -> bool {
         self.kept_open.as_ref().is_some_and(|kept_open| kept_open.is_short())
     }
 
     /// Keeps `entry`, unless its file has only just changed. It inherits the watch of `earlier`.
     pub fn offer(&self, key: &str, mut entry: Entry, earlier: Option<&Entry>) {
-        if !entry.identity.had_settled_by(entry.expires - MAX_AGE) {
+        if !entry.identity.had_settled_by(entry.opened_at) {
             self.entries.remove(key);
             return;
         }
@@ -122,10 +133,27 @@ impl Cache {
                 kept_open.withdraw(&before);
             }
             // It outlasts the entry, so that the next one can be read from it.
-            kept_open.offer(&file, entry.copy.is_some(), entry.expires + MAX_AGE);
+            kept_open.offer(&file, entry.copy.is_some(), entry.expires() + MAX_AGE);
         }
         self.entries.insert(key.to_owned(), Arc::new(entry));
     }
+}
+
+/// Tries once in each generation, and says whether it has succeeded just now.
+fn try_to_watch(
+    watcher: &Watcher,
+    generation: u64,
+    entry: &Entry,
+    root: &Root,
+    wait: DiskWait,
+) -> bool {
+    // Watching walks the path. Where that may not wait for the disk, find out first that it won't.
+    let may_walk = || wait == DiskWait::Allowed || root.stat(&entry.name, wait).is_ok();
+    if entry.tried_in.load(Relaxed) == generation || !may_walk() {
+        return false;
+    }
+    entry.tried_in.store(generation, Relaxed);
+    watcher.watch(&root.join(&entry.name))
 }
 
 #[derive(Clone)]

@@ -3,12 +3,11 @@
 //! `stat` misses one kind of change. A write through `mmap` moves the file's times only if its
 //! page was clean, and the page then stays dirty until the kernel has written it to the disk.
 
-use std::convert::Infallible;
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
@@ -46,15 +45,18 @@ impl Description {
 
 /// Makes descriptions.
 pub struct Describer {
-    /// For a name and a date, the last version that was seen under them. These are small, so many
-    /// more are remembered than the cache has room for.
+    /// For a name and a date, the last version that was seen under them. Each takes about 400
+    /// bytes, so many more files are remembered here than the cache has room for.
     resources: quick_cache::sync::Cache<u64, Arc<Resource>>,
+    /// Held while one is replaced, or two threads could each miss the other's version.
+    replacing: Mutex<()>,
 }
 
 impl Describer {
     /// One that has seen no file yet.
     pub fn new() -> Self {
         Self {
+            replacing: Mutex::default(),
             resources: quick_cache::sync::Cache::with_weighter(
                 1024,
                 REMEMBERED_FILES,
@@ -93,7 +95,7 @@ impl Describer {
         Ok(Description { resource, expires: may_change_unseen.then(|| opened_at + MAX_AGE) })
     }
 
-    /// A date has whole seconds, and a file can change without it. Notes when one has.
+    /// The one that was made for this version before, or else a new one.
     fn resource(
         &self,
         name: &Path,
@@ -103,16 +105,15 @@ impl Describer {
     ) -> Arc<Resource> {
         let mut modified = Modified::at(time);
         let key = xxh3_64_with_seed(name.as_os_str().as_bytes(), version_of(modified.date));
-        let make =
-            |modified| Arc::new(Resource::new(&content_type(name, start), version, Some(modified)));
-        let Ok(last) =
-            self.resources.get_or_insert_with(&key, || Ok::<_, Infallible>(make(modified)));
-        modified.is_ambiguous =
-            last.is_date_ambiguous() || last.version().number() != version.number();
-        if last.stands_for(version, modified) {
+        if let Some(last) = self.resources.get(&key).filter(|it| it.stands_for(version, modified)) {
             return last;
         }
-        let resource = make(modified);
+        let content_type = content_type(name, start);
+        let _replacing = self.replacing.lock().unwrap();
+        // A date has whole seconds, and a file can change without it.
+        modified.is_ambiguous =
+            self.resources.peek(&key).is_some_and(|last| !last.has_seen_only(version));
+        let resource = Arc::new(Resource::new(&content_type, version, Some(modified)));
         self.resources.insert(key, Arc::clone(&resource));
         resource
     }

@@ -68,8 +68,8 @@ pub struct Entry {
     pub watched_in: AtomicU64,
     /// The generation in which watching it was last tried.
     pub tried_in: AtomicU64,
-    /// When the file must be read again.
-    pub expires: Instant,
+    /// Everything here was read after this moment.
+    pub opened_at: Instant,
 }
 
 impl Entry {
@@ -89,14 +89,19 @@ impl Entry {
             file: Arc::downgrade(file),
             watched_in: AtomicU64::new(0),
             tried_in: AtomicU64::new(0),
-            expires: opened_at + MAX_AGE,
+            opened_at,
         }
+    }
+
+    /// When the file must be read again.
+    pub fn expires(&self) -> Instant {
+        self.opened_at + MAX_AGE
     }
 
     /// `None` if the entry had expired by `moment`, or it has no copy and its file is closed.
     pub fn content_at(&self, moment: Instant) -> Option<Body> {
         Some(match &self.copy {
-            _ if moment >= self.expires => return None,
+            _ if moment >= self.expires() => return None,
             Some(bytes) => Body::Bytes(bytes.clone()),
             None => {
                 Body::File(FileRange { file: self.file.upgrade()?, range: 0..self.identity.size })
@@ -106,7 +111,7 @@ impl Entry {
 
     /// Whether it has content to give, or at least a descriptor to read it from.
     pub fn is_usable_at(&self, moment: Instant) -> bool {
-        (self.copy.is_some() && moment < self.expires) || self.file.strong_count() > 0
+        (self.copy.is_some() && moment < self.expires()) || self.file.strong_count() > 0
     }
 
     /// The file, if it is still open and has not changed. Reading it again then takes no `open`,

@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::fd::{AsRawFd, RawFd};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -19,12 +20,15 @@ const MAX_FILES: u64 = 8192;
 const RESERVED_FOR_LARGE_FILES: usize = 512;
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
+/// Each file, and until when it is kept.
+type Files = HashMap<RawFd, (Arc<File>, Instant)>;
+
 /// Open files, and a thread that closes each when its time is up.
 pub struct KeptOpen {
-    files: Mutex<HashMap<RawFd, (Arc<File>, Instant)>>,
+    files: Mutex<Files>,
     is_not_empty: Condvar,
-    /// Held while files that have left `files` are being closed.
-    closing: Mutex<()>,
+    /// How many have left `files`, and are still to be closed.
+    closing: AtomicUsize,
     capacity: usize,
     /// With this many connections, nothing is kept.
     crowd: u64,
@@ -37,7 +41,7 @@ impl KeptOpen {
         let kept = Arc::new(Self {
             files: Mutex::default(),
             is_not_empty: Condvar::new(),
-            closing: Mutex::default(),
+            closing: AtomicUsize::new(0),
             capacity: MAX_FILES.min(descriptors / 4) as usize,
             crowd: descriptors / 2,
         });
@@ -66,18 +70,20 @@ impl KeptOpen {
 
     /// Stops keeping any file, and returns only once their descriptors are free.
     pub fn withdraw_all(&self) {
-        self.files.lock().unwrap().clear();
-        drop(self.closing.lock().unwrap());
+        self.close(self.files.lock().unwrap(), |_| true);
+        while self.closing.load(SeqCst) > 0 {
+            thread::sleep(Duration::from_millis(1));
+        }
     }
 
-    /// Whether the only room left, if any, is what is reserved.
+    /// Whether any room that is left is reserved. With few descriptors, all of it is.
     pub fn is_short(&self) -> bool {
         !self.has_room(self.files.lock().unwrap().len(), true)
     }
 
     fn has_room(&self, kept: usize, has_copy: bool) -> bool {
         let reserved = if has_copy { RESERVED_FOR_LARGE_FILES } else { 0 };
-        kept + reserved < self.capacity && !self.is_crowded()
+        kept + self.closing.load(SeqCst) + reserved < self.capacity && !self.is_crowded()
     }
 
     fn is_crowded(&self) -> bool {
@@ -88,14 +94,20 @@ impl KeptOpen {
         loop {
             thread::sleep(CHECK_INTERVAL);
             let files = self.files.lock().unwrap();
-            let mut files = self.is_not_empty.wait_while(files, |it| it.is_empty()).unwrap();
+            let files = self.is_not_empty.wait_while(files, |it| it.is_empty()).unwrap();
             let (now, is_crowded) = (Instant::now(), self.is_crowded());
-            let due: Vec<_> =
-                files.extract_if(|_, (_, until)| is_crowded || *until <= now).collect();
-            // Closing a deleted file can wait for the disk, so `offer` must not be held up by it.
-            let _closing = self.closing.lock().unwrap();
-            drop(files);
-            drop(due);
+            self.close(files, |until| is_crowded || until <= now);
+        }
+    }
+
+    /// Closing a deleted file can wait for the disk, so `files` is unlocked first.
+    fn close(&self, mut files: MutexGuard<Files>, is_due: impl Fn(Instant) -> bool) {
+        let due: Vec<_> = files.extract_if(|_, (_, until)| is_due(*until)).collect();
+        self.closing.fetch_add(due.len(), SeqCst);
+        drop(files);
+        for file in due {
+            drop(file);
+            self.closing.fetch_sub(1, SeqCst);
         }
     }
 }

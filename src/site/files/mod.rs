@@ -21,6 +21,7 @@ use nix::errno::Errno;
 use percent_encoding::percent_decode_str;
 
 use super::not_found;
+use crate::http::limits::MAX_CACHED_BODY;
 use crate::http::{Body, FileRange, OwnedRequest, Reply, Request, Response, Status};
 use crate::page_cache::{self, DiskWait};
 use cache::Cache;
@@ -32,7 +33,7 @@ use root::{Found, Root};
 /// Up to this size, sending a copy from memory is cheaper than sendfile.
 const SMALL_FILE: u64 = 16 * 1024;
 /// Up to this size, it is cheaper than sendfile with the calls that sometimes have to come first.
-const MEDIUM_FILE: u64 = 64 * 1024;
+const MEDIUM_FILE: u64 = MAX_CACHED_BODY as u64;
 
 /// Answers requests with the files of one folder.
 pub struct Files {
@@ -134,6 +135,10 @@ impl Files {
     fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
         match self.root.open(name, wait) {
             Err(error) if error.raw_os_error() == Some(Errno::EMFILE as i32) => {
+                // Closing a deleted file can wait for the disk.
+                if wait == DiskWait::Never {
+                    return Err(ErrorKind::WouldBlock.into());
+                }
                 self.cache.close_files();
                 self.root.open(name, wait)
             }
@@ -149,7 +154,7 @@ impl Files {
         file.len() <= MEDIUM_FILE
             && (self.disk_wait == DiskWait::Never || self.cache.is_short_of_descriptors())
             && Identity::of(file).had_settled_by(now)
-            && self.cache.has_spare_memory()
+            && self.cache.has_spare_memory(now)
     }
 }
 
