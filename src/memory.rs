@@ -32,7 +32,7 @@ pub fn configure_allocator() {
         // A loop frees a whole turn's replies at once. Were their pages given back each time, the
         // next turn would take a page fault for every one.
         // SAFETY: as above.
-        unsafe { mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024) };
+        unsafe { mallopt(M_TRIM_THRESHOLD, 4 * 1024 * 1024) };
         if cap() != RLIM_INFINITY {
             // Each further arena would set aside 64 MiB, and there may be eight for each core.
             // SAFETY: as above.

@@ -17,8 +17,8 @@ use crate::net::{
 use crate::observe::trace::{self, Phase};
 use crate::pool::BatchPool;
 
-/// Few enough that their sockets and replies stay in the processor's cache for the whole turn.
-const EVENTS_PER_TURN: usize = 32;
+/// A turn holds all its replies at once. This many fit in the memory that the allocator keeps.
+const EVENTS_PER_TURN: usize = 128;
 
 /// Serves on `count` loops until a signal has arrived and the last client has gone.
 pub fn run(

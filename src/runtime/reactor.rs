@@ -18,8 +18,8 @@ use slab::Slab;
 
 use crate::observe::trace::{self, Phase};
 
-/// Few enough that their tasks stay in the processor's cache for the whole turn.
-const MAX_EVENTS: usize = 32;
+/// The most events that one `epoll_wait` returns, and so the most tasks that it wakes.
+const MAX_EVENTS: usize = 128;
 const BOTH_DIRECTIONS: EpollFlags = EpollFlags::EPOLLIN.union(EpollFlags::EPOLLOUT);
 
 // ANCHOR: state

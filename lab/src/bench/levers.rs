@@ -70,7 +70,7 @@ pub const LEVERS: [Lever; 18] = [
         name: "no spare heap",
         step: "step6",
         file: "src/memory.rs",
-        with: "M_TRIM_THRESHOLD, 2 * 1024 * 1024",
+        with: "M_TRIM_THRESHOLD, 4 * 1024 * 1024",
         without: "M_TRIM_THRESHOLD, 128 * 1024",
     },
     Lever {
@@ -105,7 +105,7 @@ pub const LEVERS: [Lever; 18] = [
         name: "no short turns",
         step: "step6",
         file: "src/engine/per_core.rs",
-        with: "EVENTS_PER_TURN: usize = 32",
+        with: "EVENTS_PER_TURN: usize = 128",
         without: "EVENTS_PER_TURN: usize = 1024",
     },
     Lever {

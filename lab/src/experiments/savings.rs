@@ -56,7 +56,7 @@ fn levers() -> Experiment {
             case("1 KiB file", &on_files, small.clone()),
             case(
                 "1 KiB file, 16 pipelined",
-                &[&on_files[..], &["no spare heap"]].concat(),
+                &[&on_files[..], &["no spare heap", "no short turns"]].concat(),
                 small.pipelined(16),
             ),
             case("24,000 files of 8 KiB", &["no remembered heads"], files(24_000, 8 * KIB)),
@@ -66,13 +66,7 @@ fn levers() -> Experiment {
             Case::new("100 KiB file, on step7", &["step7", "no sendfile"], files(1, 100 * KIB)),
             case(
                 "Hello, 16 pipelined",
-                &[
-                    "no reserved buffer",
-                    "no shared Date",
-                    "no shared write",
-                    "no short turns",
-                    "no answering first",
-                ],
+                &["no reserved buffer", "no shared Date", "no shared write", "no answering first"],
                 Hello.over(256).pipelined(16),
             ),
             case("Member page, 64 clients", &["no batched hand-off"], Subject::Account.over(64)),
