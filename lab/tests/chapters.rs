@@ -230,6 +230,12 @@ fn step7() {
 }
 
 #[test]
+fn choosing() {
+    let on_a_large_site = ratio("race", "24,000", ["step6", "h2o"], Rate);
+    check("choosing", &[("we lose on a site that outgrows our cache", on_a_large_site < 1.0)]);
+}
+
+#[test]
 fn step8() {
     let more_workers = ratio("waits", "", ["step6 --workers 1000", "step6"], Rate);
     let over_hyper = ratio("tasks", "Hello", ["step8", "hyper"], CpuPerRequest);
