@@ -143,3 +143,22 @@ fn rings_see_every_change() -> Verdict {
 fn tasks_see_every_change() -> Verdict {
     every_change_is_seen("step8 --loops 2")
 }
+
+/// A folder that is in use, as by a shell that stands in it, reports its removal only afterwards.
+#[test]
+fn the_successor_of_a_folder_that_is_still_in_use_is_watched() -> Verdict {
+    let folder = tempfile::tempdir()?;
+    let at = folder.path();
+    make_site(at, 1)?;
+    thread::sleep(SETTLING);
+    let server = step("step6").with(["--root".as_ref(), at.join("current").as_os_str()]).start()?;
+    let (mut client, _in_use) = (server.connect()?, File::open(at.join("all/1/a/b"))?);
+    (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok("1"))?;
+    fs::remove_file(at.join("all/1/a/b/file"))?;
+    client.get("/a/b/file")?.expect_status(404)?;
+    fs::remove_dir(at.join("all/1/a/b"))?;
+    rename(at, "all/2/a/b", "all/1/a/b")?;
+    (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok("2"))?;
+    rename(at, "all/1/a/b", "elsewhere")?;
+    client.get("/a/b/file")?.expect_status(404)
+}

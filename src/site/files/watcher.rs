@@ -4,6 +4,7 @@
 //! each cached file has to pass one `stat` again. So a queue that overflows is just one more event.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
@@ -14,7 +15,9 @@ use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::inotify::{AddWatchFlags as Flags, InitFlags, Inotify, WatchDescriptor};
+use nix::sys::inotify::{
+    AddWatchFlags as Flags, InitFlags, Inotify, InotifyEvent, WatchDescriptor,
+};
 use nix::sys::statfs::{self, FsType, statfs};
 
 /// File systems that only this kernel changes. It hears nothing of what another machine does to
@@ -46,11 +49,24 @@ pub struct Watcher {
     watches: Mutex<Watches>,
 }
 
+#[derive(Default)]
 struct Watches {
     all: HashSet<WatchDescriptor>,
     limit: usize,
     /// The folders and links that have been watched in this generation.
     folders: HashSet<PathBuf>,
+    /// The last part of each of those paths.
+    names: HashSet<OsString>,
+}
+
+impl Watches {
+    /// An event with a name is about something in a folder, which has its own watch if it matters.
+    /// But a removed folder's own watch is silent for as long as any process has it in use.
+    fn is_news(&self, event: &InotifyEvent) -> bool {
+        event.name.as_ref().is_none_or(|name| {
+            event.mask.contains(Flags::IN_DELETE | Flags::IN_ISDIR) && self.names.contains(name)
+        })
+    }
 }
 
 impl Watcher {
@@ -66,7 +82,7 @@ impl Watcher {
             generation: AtomicU64::new(1),
             started: Instant::now(),
             checked: AtomicU64::new(0),
-            watches: Mutex::new(Watches { all: HashSet::new(), limit, folders: HashSet::new() }),
+            watches: Mutex::new(Watches { limit, ..Watches::default() }),
         })
     }
 
@@ -105,10 +121,8 @@ impl Watcher {
                 Ok(events) => events,
                 Err(errno) => return has_news || errno != Errno::EAGAIN,
             };
-            // An event with a name is about something in a folder, which has its own watch if
-            // it matters.
-            for event in events.iter().filter(|event| event.name.is_none()) {
-                has_news = true;
+            for event in events {
+                has_news |= watches.is_news(&event);
                 if event.mask.contains(Flags::IN_IGNORED) {
                     watches.all.remove(&event.wd);
                 }
@@ -134,13 +148,14 @@ impl Watcher {
         }
         let parent = folder.parent();
         let is_watched = parent.is_none_or(|parent| self.watch_folder(parent, links_left, watches))
-            && self.add(folder, Flags::empty(), watches)
+            && self.add(folder, Flags::IN_DELETE, watches)
             && parent.zip(fs::read_link(folder).ok()).is_none_or(|(parent, destination)| {
                 links_left > 0
                     && self.watch_folder(&parent.join(destination), links_left - 1, watches)
             });
         if is_watched {
             watches.folders.insert(folder.to_owned());
+            watches.names.extend(folder.file_name().map(OsString::from));
         }
         is_watched
     }
@@ -163,6 +178,7 @@ impl Watcher {
     /// A new generation starts with room for the files that are asked for in it.
     fn forget(&self, watches: &mut Watches) {
         watches.folders.clear();
+        watches.names.clear();
         if watches.all.len() >= watches.limit {
             watches.all.drain().for_each(|watch| _ = self.inotify.rm_watch(watch));
         }
