@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, thread};
 
 use common::{SETTLING, obstacle, step};
+use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use stepwise_suite::{Failure, Running, Verdict};
 
 /// One that is kept in memory, one that only step 7 keeps there, and one that is kept open.
@@ -65,14 +66,20 @@ fn swap(at: &Path, old: &str, new: &str) -> io::Result<Option<u8>> {
     rename(at, new, old)
 }
 
-/// Two versions of a site, and a link to the first: the root to serve.
+/// Two versions of a site, a link to the first, and a link to that link: the root to serve.
 fn make_site(at: &Path, size: usize) -> io::Result<()> {
     for version in ["1", "2"] {
         fs::create_dir_all(at.join("all").join(version).join("a/b"))?;
         fs::write(at.join("all").join(version).join("a/b/file"), version.repeat(size))?;
     }
     fs::hard_link(at.join("all/1/a/b/file"), at.join("hard-link"))?;
-    symlink("all/1", at.join("current"))
+    symlink("all/1", at.join("current"))?;
+    symlink("current/", at.join("root"))
+}
+
+/// A shell's completion puts a slash after a link to a folder, here and in [`make_site`].
+fn serve(command: &str, at: &Path) -> Result<Running, Failure> {
+    step(command).with(["--root".as_ref(), at.join("root/").as_os_str()]).start()
 }
 
 /// Runs `task` while two other clients ask for the file as fast as they can.
@@ -106,9 +113,7 @@ fn every_change_is_seen(command: &str) -> Verdict {
     thread::sleep(SETTLING);
 
     for (((name, change), size), folder) in sites {
-        let server = step(command)
-            .with(["--root".as_ref(), folder.path().join("current").as_os_str()])
-            .start()?;
+        let server = serve(command, folder.path())?;
         let mut client = server.connect()?;
         (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok(vec![b'1'; size]))?;
         let mut check = || {
@@ -151,7 +156,7 @@ fn the_successor_of_a_folder_that_is_still_in_use_is_watched() -> Verdict {
     let at = folder.path();
     make_site(at, 1)?;
     thread::sleep(SETTLING);
-    let server = step("step6").with(["--root".as_ref(), at.join("current").as_os_str()]).start()?;
+    let server = serve("step6", at)?;
     let (mut client, _in_use) = (server.connect()?, File::open(at.join("all/1/a/b"))?);
     (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok("1"))?;
     fs::remove_file(at.join("all/1/a/b/file"))?;
@@ -161,4 +166,43 @@ fn the_successor_of_a_folder_that_is_still_in_use_is_watched() -> Verdict {
     (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok("2"))?;
     rename(at, "all/1/a/b", "elsewhere")?;
     client.get("/a/b/file")?.expect_status(404)
+}
+
+#[test]
+fn a_file_that_a_path_takes_for_a_folder_stays_watched() -> Verdict {
+    let folder = tempfile::tempdir()?;
+    let at = folder.path();
+    make_site(at, 1)?;
+    fs::remove_dir_all(at.join("all/2/a/b"))?;
+    fs::write(at.join("all/2/a/b"), "2")?;
+    thread::sleep(SETTLING);
+    let server = serve("step6", at)?;
+    let mut client = server.connect()?;
+    (0..3).try_for_each(|_| client.get("/a/b/file")?.expect_ok("1"))?;
+    swap(at, "all/1", "all/2")?;
+    (0..3).try_for_each(|_| client.get("/a/b")?.expect_ok("2"))?;
+    client.get("/a/b/file")?.expect_status(404)?;
+    fs::write(at.join("all/1/a/b"), "3")?;
+    client.get("/a/b")?.expect_ok("3")
+}
+
+#[test]
+fn a_file_that_both_versions_have_is_found_while_they_are_swapped() -> Verdict {
+    let folder = tempfile::tempdir()?;
+    let at = folder.path();
+    make_site(at, 1)?;
+    ["all/1/link", "all/2/link"].iter().try_for_each(|link| symlink("a/b/file", at.join(link)))?;
+    symlink("all/2", at.join("next"))?;
+    let server = serve("step6", at)?;
+    let mut client = server.connect()?;
+    thread::scope(|scope| {
+        let mut paths = ["/link", "/a/b/file"].into_iter().cycle().take(4000);
+        let asking =
+            scope.spawn(move || paths.try_for_each(|it| client.get(it)?.expect_status(200)));
+        let [current, next] = ["current", "next"].map(|name| at.join(name));
+        while !asking.is_finished() {
+            renameat2(AT_FDCWD, &current, AT_FDCWD, &next, RenameFlags::RENAME_EXCHANGE).unwrap();
+        }
+        asking.join().unwrap()
+    })
 }

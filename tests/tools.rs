@@ -164,28 +164,73 @@ fn without_inotify_a_change_is_still_seen(_: &Program) -> Verdict {
     Ok(())
 }
 
+/// strace has every watch seem to succeed, and sets none.
+fn a_move_that_inotify_misses_is_seen_when_the_entry_expires(_: &Program) -> Verdict {
+    let server =
+        serving_a_cached_file(env!("CARGO_BIN_EXE_step6"), "inject=inotify_add_watch:retval=1")?;
+    std::fs::rename(server.folder().join("site/a"), server.folder().join("elsewhere"))?;
+    eventually(|| server.get("/a/file")?.expect_status(404))
+}
+
+/// The calls that step 7's loop made, once it has been stopped.
+fn calls_on_the_loop(mut server: Running) -> Result<String, Failure> {
+    let threads = server.process().threads()?;
+    let the_loop = threads.iter().find(|thread| thread.name == "loop-1").unwrap().id;
+    server.stop()?;
+    let calls = std::fs::read_to_string(server.folder().join("calls"))?;
+    let is_its = |line: &&str| line.starts_with(&format!("{the_loop} "));
+    Ok(calls.split_inclusive('\n').filter(is_its).collect())
+}
+
+/// The last `close` of a deleted file frees its blocks, which takes a while.
+fn its_loop_does_not_close_a_deleted_download(_: &Program) -> Verdict {
+    const SIZE: usize = 30_000_000;
+    let server = step7_under_strace("decode-fds=path").with(["--root", "."]).start()?;
+    let (path, mut client) = (server.folder().join("download"), server.connect()?);
+    std::fs::write(&path, vec![0; SIZE])?;
+    client.send(request("GET /download", &[]))?;
+    let is_open = || {
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", server.process().0)).unwrap();
+        let mut files = descriptors.flatten().flat_map(|it| std::fs::read_link(it.path()));
+        files.any(|file| file.to_string_lossy().contains("download"))
+    };
+    let calls = || std::fs::read_to_string(server.folder().join("calls"));
+    eventually(|| {
+        Failure::unless(calls()?.contains("sendfile("), "a request", "nothing", "a reply")
+    })?;
+    std::fs::remove_file(&path)?;
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    client.reply()?.expect_ok(vec![0; SIZE])?;
+    eventually(|| Failure::unless(!is_open(), "a download", "an open file", "none"))?;
+    let calls = calls_on_the_loop(server)?;
+    assert!(!calls.lines().any(|call| call.contains(" close(") && call.contains("deleted")));
+    Ok(())
+}
+
+/// A file with two names has to be compared with the database's files. `stat` could wait for them.
+fn its_loop_does_not_stat_the_database(_: &Program) -> Verdict {
+    let program =
+        step7_under_strace("trace=statx").with(["--root", ".", "--db", "sqlite:accounts.db"]);
+    let server = program.after("echo hello >one; ln one two").start()?;
+    (0..3).try_for_each(|_| server.get("/two")?.expect_ok("hello\n"))?;
+    let calls = calls_on_the_loop(server)?;
+    assert!(calls.contains("statx(") && !calls.contains("accounts.db"), "{calls}");
+    Ok(())
+}
+
 /// strace says that nothing is cached, and then shows which thread went to the disk.
 fn its_loop_never_waits_for_the_disk(_: &Program) -> Verdict {
     let files = "head -c 3000000 /dev/urandom >large; echo hello >small";
     for (expression, is_cold) in [("inject=preadv2:error=EAGAIN", true), ("trace=all", false)] {
-        let mut server =
-            step7_under_strace(expression).with(["--root", "."]).after(files).start()?;
+        let server = step7_under_strace(expression).with(["--root", "."]).after(files).start()?;
         for name in ["small", "large"] {
             server
                 .get(&format!("/{name}"))?
                 .expect_ok(std::fs::read(server.folder().join(name))?)?;
         }
-        let threads = server.process().threads()?;
-        let the_loop = threads.iter().find(|thread| thread.name == "loop-1").unwrap().id;
-        server.stop()?;
-        let calls = std::fs::read_to_string(server.folder().join("calls"))?;
-        let on_the_loop = |call: &str| {
-            calls
-                .lines()
-                .any(|line| line.starts_with(&format!("{the_loop} ")) && line.contains(call))
-        };
-        assert_eq!(on_the_loop(" sendfile("), !is_cold, "{expression}");
-        assert!(!(is_cold && on_the_loop(" pread64(")));
+        let calls = calls_on_the_loop(server)?;
+        assert_eq!(calls.contains(" sendfile("), !is_cold, "{expression}");
+        assert!(!(is_cold && calls.contains(" pread64(")));
     }
     Ok(())
 }
@@ -195,6 +240,9 @@ fn main() -> ExitCode {
         trial("step7", "without_io_uring", without_io_uring_it_says_why_and_stops),
         trial("step7", "short_of_memory", a_kernel_short_of_memory_is_asked_again),
         trial("step7", "cold_files", its_loop_never_waits_for_the_disk),
+        trial("step7", "deleted_download", its_loop_does_not_close_a_deleted_download),
+        trial("step7", "hard_link", its_loop_does_not_stat_the_database),
+        trial("step6", "missed_move", a_move_that_inotify_misses_is_seen_when_the_entry_expires),
         trial("step4", "no_stat", a_cached_file_costs_no_stat),
         trial("step6", "stays_open", a_file_in_demand_stays_open),
         trial("step6", "without_inotify", without_inotify_a_change_is_still_seen),

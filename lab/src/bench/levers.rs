@@ -23,7 +23,7 @@ pub struct Lever {
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 18] = [
+pub const LEVERS: [Lever; 20] = [
     Lever {
         name: "no file cache",
         step: "step6",
@@ -58,6 +58,20 @@ pub const LEVERS: [Lever; 18] = [
         file: "src/site/files/describe.rs",
         with: "REMEMBERED_FILES: u64 = 64 * 1024",
         without: "REMEMBERED_FILES: u64 = 1024",
+    },
+    Lever {
+        name: "no kept root",
+        step: "step6",
+        file: "src/site/files/kept_root.rs",
+        with: "if !self.is_watched",
+        without: "if !self.is_watched || true",
+    },
+    Lever {
+        name: "no kept proc",
+        step: "step6",
+        file: "src/site/files/root.rs",
+        with: "Some(File::open(DESCRIPTORS)?)",
+        without: "None",
     },
     Lever {
         name: "no cork",

@@ -59,7 +59,11 @@ fn levers() -> Experiment {
                 &[&on_files[..], &["no spare heap", "no short turns"]].concat(),
                 small.pipelined(16),
             ),
-            case("24,000 files of 8 KiB", &["no remembered heads"], files(24_000, 8 * KIB)),
+            case(
+                "24,000 files of 8 KiB",
+                &["no remembered heads", "no kept root", "no kept proc"],
+                files(24_000, 8 * KIB),
+            ),
             case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB)),
             case("800 KiB file", &["no cork"], Subject::file(800 * KIB).over(64)),
             Case::new("24 KiB file, on step7", &["step7", "no medium copies"], files(1, 24 * KIB)),

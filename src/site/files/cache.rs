@@ -4,7 +4,7 @@
 //! known to have been unchanged after that request arrived: by the [`Watcher`], or else by `stat`.
 //! For the changes that neither can see, entries expire.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -17,6 +17,7 @@ use quick_cache::Weighter;
 use super::describe::MAX_AGE;
 use super::entry::{Entry, Identity};
 use super::kept_open::KeptOpen;
+use super::kept_root::KeptRoot;
 use super::root::Root;
 use super::watcher::Watcher;
 use crate::page_cache::DiskWait;
@@ -32,6 +33,7 @@ pub struct Cache {
     entries: quick_cache::sync::Cache<String, Arc<Entry>, ByMemory, RandomState>,
     watcher: Option<Watcher>,
     kept_open: Option<Arc<KeptOpen>>,
+    kept_root: Mutex<KeptRoot>,
     last_sweep: Mutex<Instant>,
 }
 
@@ -46,7 +48,13 @@ impl Cache {
             hasher,
             lifecycle,
         );
-        Self { entries, watcher: None, kept_open: None, last_sweep: Mutex::new(Instant::now()) }
+        Self {
+            entries,
+            watcher: None,
+            kept_open: None,
+            kept_root: Mutex::default(),
+            last_sweep: Mutex::new(Instant::now()),
+        }
     }
 
     /// Starts to watch files and to keep them open. Neither would survive a `fork`.
@@ -82,6 +90,13 @@ impl Cache {
         Some(entry)
     }
     // ANCHOR_END: get
+
+    /// The folder that was the root after `received`, if the watcher can vouch for that.
+    pub fn root_folder(&self, root: &Root, received: Instant) -> Option<Arc<File>> {
+        let (watcher, kept_open) = self.watcher.as_ref().zip(self.kept_open.as_ref())?;
+        let generation = watcher.generation(received);
+        self.kept_root.lock().unwrap().get(root, generation, watcher, kept_open)
+    }
 
     /// The last entry for this very file, even if it has expired or been closed.
     pub fn earlier(&self, key: &str, file: &Metadata) -> Option<Arc<Entry>> {
@@ -119,6 +134,7 @@ impl Cache {
     pub fn offer(&self, key: &str, mut entry: Entry, earlier: Option<&Entry>) {
         if !entry.identity.had_settled_by(entry.opened_at) {
             self.entries.remove(key);
+            entry.file.upgrade().inspect(|file| self.let_go(file, &entry));
             return;
         }
         if let Some(earlier) = earlier {
@@ -130,12 +146,21 @@ impl Cache {
             if let Some(before) = earlier.and_then(|earlier| earlier.file.upgrade())
                 && !Arc::ptr_eq(&before, &file)
             {
-                kept_open.withdraw(&before);
+                self.let_go(&before, &entry);
             }
             // It outlasts the entry, so that the next one can be read from it.
             kept_open.offer(&file, entry.copy.is_some(), entry.expires() + MAX_AGE);
         }
         self.entries.insert(key.to_owned(), Arc::new(entry));
+    }
+
+    /// `file` is not needed beyond the replies that are sending it.
+    fn let_go(&self, file: &Arc<File>, entry: &Entry) {
+        match &self.kept_open {
+            Some(kept_open) if entry.is_slow_to_close() => kept_open.close_later(file),
+            Some(kept_open) => kept_open.withdraw(file),
+            None => {}
+        }
     }
 }
 

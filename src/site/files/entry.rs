@@ -1,6 +1,6 @@
 //! One file in the cache, and what has been seen of it.
 
-use std::fs::{File, Metadata};
+use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,6 +17,7 @@ use crate::page_cache::DiskWait;
 /// File times are coarse, by whole seconds on some file systems. A second change within one
 /// tick would leave no trace, so a file is cached only once its last tick is over.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+const SLOW_TO_CLOSE: u64 = 1024 * 1024;
 
 // ANCHOR: identity
 /// Changes when a file is written or replaced. A program can set mtime back, but not ctime.
@@ -93,6 +94,11 @@ impl Entry {
         }
     }
 
+    /// Whether closing it would take long, if it had been deleted: the disk's blocks are freed then.
+    pub fn is_slow_to_close(&self) -> bool {
+        self.identity.size >= SLOW_TO_CLOSE
+    }
+
     /// When the file must be read again.
     pub fn expires(&self) -> Instant {
         self.opened_at + MAX_AGE
@@ -115,12 +121,14 @@ impl Entry {
     }
 
     /// The file, if it is still open and has not changed. Reading it again then takes no `open`,
-    /// which is by far the dearest part. Whether its name still leads to it is not checked here.
-    pub fn open_file(&self) -> Option<(Arc<File>, Metadata)> {
+    /// which is by far the dearest part.
+    pub fn open_file(&self, root: &Root) -> Option<(Arc<File>, Metadata)> {
         // A file that cannot be watched may be on NFS, where only `open` asks the other machine.
         let file = self.file.upgrade().filter(|_| self.watched_in.load(Relaxed) != 0)?;
-        let metadata = file.metadata().ok().filter(|it| Identity::of(it) == self.identity)?;
-        Some((file, metadata))
+        // By name, so that a move which the watcher missed cannot go unseen for long. This needs
+        // no disk: an open file keeps the way to it in the kernel's memory.
+        let metadata = fs::symlink_metadata(root.join(&self.name)).ok()?;
+        (Identity::of(&metadata) == self.identity).then_some((file, metadata))
     }
 
     /// Whether its name still leads to it, and it has not changed. A link anywhere on the way

@@ -50,7 +50,8 @@ impl KeptOpen {
         Ok(kept)
     }
 
-    /// Keeps `file` open until then, if it is kept already or there is room.
+    /// Keeps `file` open until then, if it is kept already or there is room. If the cache
+    /// `has_copy` of it, it is seldom read, and gets none of the reserved room.
     pub fn offer(&self, file: &Arc<File>, has_copy: bool, until: Instant) {
         let mut files = self.files.lock().unwrap();
         if let Some((_, kept_until)) = files.get_mut(&file.as_raw_fd()) {
@@ -63,6 +64,11 @@ impl KeptOpen {
         }
     }
 
+    /// Has our thread close `file` once nobody else needs it, so that no loop waits for that.
+    pub fn close_later(&self, file: &Arc<File>) {
+        self.offer(file, false, Instant::now());
+    }
+
     /// Stops keeping `file`, which closes when the caller lets go of it.
     pub fn withdraw(&self, file: &Arc<File>) {
         self.files.lock().unwrap().remove(&file.as_raw_fd());
@@ -70,7 +76,7 @@ impl KeptOpen {
 
     /// Stops keeping any file, and returns only once their descriptors are free.
     pub fn withdraw_all(&self) {
-        self.close(self.files.lock().unwrap(), |_| true);
+        self.close(self.files.lock().unwrap(), |_, _| true);
         while self.closing.load(SeqCst) > 0 {
             thread::sleep(Duration::from_millis(1));
         }
@@ -96,13 +102,16 @@ impl KeptOpen {
             let files = self.files.lock().unwrap();
             let files = self.is_not_empty.wait_while(files, |it| it.is_empty()).unwrap();
             let (now, is_crowded) = (Instant::now(), self.is_crowded());
-            self.close(files, |until| is_crowded || until <= now);
+            // One that a reply is still sending stays, or the reply's loop would have to close it.
+            self.close(files, |file, until| {
+                is_crowded || (until <= now && Arc::strong_count(file) == 1)
+            });
         }
     }
 
     /// Closing a deleted file can wait for the disk, so `files` is unlocked first.
-    fn close(&self, mut files: MutexGuard<Files>, is_due: impl Fn(Instant) -> bool) {
-        let due: Vec<_> = files.extract_if(|_, (_, until)| is_due(*until)).collect();
+    fn close(&self, mut files: MutexGuard<Files>, is_due: impl Fn(&Arc<File>, Instant) -> bool) {
+        let due: Vec<_> = files.extract_if(|_, (file, until)| is_due(file, *until)).collect();
         self.closing.fetch_add(due.len(), SeqCst);
         drop(files);
         for file in due {

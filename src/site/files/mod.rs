@@ -4,6 +4,8 @@ mod cache;
 mod describe;
 mod entry;
 mod kept_open;
+mod kept_root;
+mod locate;
 mod private;
 mod root;
 mod watcher;
@@ -57,6 +59,7 @@ impl Files {
 
     /// Lets the kernel report changes, and keeps files open. It starts a thread.
     pub fn watch(&mut self) -> io::Result<()> {
+        self.root.keep_descriptors_open()?;
         self.cache.watch()
     }
 
@@ -105,9 +108,9 @@ impl Files {
             name.push("index.html");
         }
         let opened_at = Instant::now();
-        let (file, metadata) = match expired.and_then(Entry::open_file) {
+        let (file, metadata) = match expired.and_then(|entry| entry.open_file(&self.root)) {
             Some(open) => open,
-            None => match self.open(&name, wait)? {
+            None => match self.open(&name, request.received, wait)? {
                 Found::File(file, metadata) => (Arc::new(file), metadata),
                 Found::Folder if wants_index => return Ok(not_found()),
                 Found::Folder => return Ok(add_slash(request)),
@@ -131,9 +134,15 @@ impl Files {
         Ok(response)
     }
 
-    /// A rush of clients can use up the descriptors before the cache has noticed it.
-    fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
+    fn open(&self, name: &Path, received: Instant, wait: DiskWait) -> io::Result<Found> {
+        // After any error, start from the root's path: that folder may since have been emptied.
+        if let Some(folder) = self.cache.root_folder(&self.root, received)
+            && let Ok(found) = self.root.open_without_links(&folder, name, wait)
+        {
+            return Ok(found);
+        }
         match self.root.open(name, wait) {
+            // A rush of clients can use up the descriptors before the cache has noticed it.
             Err(error) if error.raw_os_error() == Some(Errno::EMFILE as i32) => {
                 // Closing a deleted file can wait for the disk.
                 if wait == DiskWait::Never {

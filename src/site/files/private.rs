@@ -1,13 +1,18 @@
 //! Recognising the database's own files, by whatever name they are asked for.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use nix::fcntl::{AT_FDCWD, ResolveFlag};
+
+use super::locate::{locate, locate_beneath};
 use crate::db::PinnedFile;
+use crate::page_cache::DiskWait;
 
 /// A SQLite file, and the companions that come and go beside it.
 pub struct PrivateFiles {
@@ -29,12 +34,13 @@ impl PrivateFiles {
         })
     }
 
-    /// Whether `file`, which was found at `name`, is one of them. An error means "perhaps".
+    /// Whether `file`, which was found at `name` under `root`, is one of them.
     pub fn contains(
         &self,
+        root: &File,
         name: &Path,
         file: &Metadata,
-        locate: impl Fn(&Path) -> io::Result<File>,
+        wait: DiskWait,
     ) -> io::Result<bool> {
         let Some((parent, name)) = name.parent().zip(name.file_name()) else { return Ok(true) };
         if self.database.is(file) {
@@ -43,30 +49,25 @@ impl PrivateFiles {
         // A companion is known by its name and its folder. Comparing files would not do: by now
         // SQLite may have deleted the one that was found, and made another.
         if self.names.iter().any(|private| private.eq_ignore_ascii_case(name)) {
-            let parent = locate(parent)?.metadata()?;
-            if self.folder.is(&parent) || is_at(self.folder.path(), &parent)? {
+            let parent = locate_beneath(root, parent, wait)?.metadata()?;
+            if self.folder.is(&parent) || is_at(AT_FDCWD, self.folder.path(), &parent, wait)? {
                 return Ok(true);
             }
         }
         // Only a hard link, or a file system that folds letters, can give it another name.
         if file.nlink() != 1 || !name.as_bytes().is_ascii() {
             for private in &self.names {
-                if is_at(&self.beside(private), file)? {
+                if is_at(&self.folder, private.as_ref(), file, wait)? {
                     return Ok(true);
                 }
             }
         }
         Ok(false)
     }
-
-    /// A path to `name` that holds even if the folder has been moved.
-    fn beside(&self, name: &OsString) -> PathBuf {
-        super::root::path_through_proc(&self.folder).join(name)
-    }
 }
 
-fn is_at(path: &Path, file: &Metadata) -> io::Result<bool> {
-    match fs::metadata(path) {
+fn is_at(from: impl AsFd, path: &Path, file: &Metadata, wait: DiskWait) -> io::Result<bool> {
+    match locate(from, path, ResolveFlag::empty(), wait).and_then(|found| found.metadata()) {
         Ok(found) => Ok((found.dev(), found.ino()) == (file.dev(), file.ino())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
         Err(error) => Err(error),

@@ -1,27 +1,27 @@
-//! Opening a file under the root, and never one outside it, however the path is spelled.
+//! Opening a file under the root, once it is known to be one that may be served.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::Context;
 use nix::errno::Errno;
-use nix::fcntl::{self, AT_FDCWD, OFlag, OpenHow, ResolveFlag};
+use nix::fcntl::{self, AT_FDCWD, OFlag, ResolveFlag};
+use nix::sys::stat::Mode;
 
+use super::locate::{locate, locate_beneath};
 use super::private::PrivateFiles;
 use crate::page_cache::DiskWait;
 
 const DESCRIPTORS: &str = "/proc/self/fd";
-/// Fail with EAGAIN if walking the path would need the disk.
-const RESOLVE_CACHED: ResolveFlag = ResolveFlag::from_bits_retain(nix::libc::RESOLVE_CACHED);
 
 /// The folder that is served.
 pub struct Root {
     /// A path and not an open folder, so that a root that is replaced whole is seen at once.
     path: PathBuf,
+    /// `/proc/self/fd`. `None` in a server that forks: a child would see its parent's descriptors.
+    descriptors: Option<File>,
     /// What must not be served, although it may lie here.
     pub private: Option<PrivateFiles>,
 }
@@ -41,7 +41,23 @@ impl Root {
             || format!("cannot serve {} (--root takes a folder that you can read)", path.display());
         fs::read_dir(path).with_context(failure)?;
         fs::metadata(DESCRIPTORS).context("--root needs /proc to be mounted")?;
-        Ok(Self { path: path::absolute(path)?, private: None })
+        Ok(Self { path: path::absolute(path)?, descriptors: None, private: None })
+    }
+
+    /// Keeps `/proc/self/fd` open, which saves a walk for each file. There must be no `fork` later.
+    pub fn keep_descriptors_open(&mut self) -> io::Result<()> {
+        self.descriptors = Some(File::open(DESCRIPTORS)?);
+        Ok(())
+    }
+
+    /// The absolute path of the root, with any links that it was given with.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A descriptor that points at the folder which is the root now.
+    pub fn folder(&self, wait: DiskWait) -> io::Result<File> {
+        locate(AT_FDCWD, &self.path, ResolveFlag::empty(), wait)
     }
 
     /// The absolute path of `name`, which nothing has checked.
@@ -53,7 +69,7 @@ impl Root {
     pub fn stat(&self, name: &Path, wait: DiskWait) -> io::Result<Metadata> {
         if wait == DiskWait::Never {
             // `stat` has no form that never waits.
-            return self.locate(name, wait)?.metadata();
+            return locate_beneath(&self.folder(wait)?, name, wait)?.metadata();
         }
         let path = self.join(name);
         let file = fs::symlink_metadata(&path)?;
@@ -67,69 +83,60 @@ impl Root {
 
     /// Follows a symbolic link only if where it leads could have been asked for directly.
     pub fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
-        match self.open_without_links(name, wait) {
+        match self.open_without_links(&self.folder(wait)?, name, wait) {
             Err(error) if error.raw_os_error() == Some(Errno::ELOOP as i32) => {
                 if wait == DiskWait::Never {
                     return Err(ErrorKind::WouldBlock.into());
                 }
-                let destination = self.join(name).canonicalize()?;
-                let inside = destination.strip_prefix(self.path.canonicalize()?);
-                self.open_without_links(inside.map_err(|_| ErrorKind::NotFound)?, wait)
+                // The root's own links are followed once, since one may be swapped meanwhile.
+                let root = self.path.canonicalize()?;
+                let destination = root.join(name).canonicalize()?;
+                let inside = destination.strip_prefix(&root).map_err(|_| ErrorKind::NotFound)?;
+                let root = locate(AT_FDCWD, &root, ResolveFlag::empty(), wait)?;
+                self.open_without_links(&root, inside, wait)
             }
             other => other,
         }
     }
 
+    /// Opens `name` under `root`, a descriptor from [`Self::folder`].
+    ///
     /// Judges first and opens afterwards, because opening is not harmless. It wakes whoever waits
     /// to write to a named pipe, and closing the database's file would drop SQLite's locks.
-    fn open_without_links(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
-        let located = self.locate(name, wait)?;
+    pub fn open_without_links(
+        &self,
+        root: &File,
+        name: &Path,
+        wait: DiskWait,
+    ) -> io::Result<Found> {
+        let located = locate_beneath(root, name, wait)?;
         let metadata = located.metadata()?;
         if metadata.is_dir() {
             return Ok(Found::Folder);
-        } else if !metadata.is_file() || self.is_private(name, &metadata) {
+        } else if !metadata.is_file() || self.is_private(root, name, &metadata, wait)? {
             return Err(ErrorKind::NotFound.into());
         }
+        let (folder, path) = match &self.descriptors {
+            Some(descriptors) => (descriptors.as_fd(), located.as_raw_fd().to_string().into()),
+            None => (AT_FDCWD, path_through_proc(&located)),
+        };
         // Without O_NONBLOCK, a lease on the file would make this wait for its holder.
-        let flags = OFlag::O_NONBLOCK.bits();
-        let file = File::options().read(true).custom_flags(flags).open(path_through_proc(&located));
-        Ok(Found::File(file?, metadata))
+        let flags = OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        Ok(Found::File(fcntl::openat(folder, &path, flags, Mode::empty())?.into(), metadata))
     }
 
-    // ANCHOR: open
-    /// With `O_PATH`, the descriptor only points at the file. Nothing is opened for reading yet.
-    fn locate(&self, name: &Path, wait: DiskWait) -> io::Result<File> {
-        if is_hidden(name) {
-            return Err(ErrorKind::NotFound.into());
-        }
-        let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC);
-        let cached = if wait == DiskWait::Never { RESOLVE_CACHED } else { ResolveFlag::empty() };
-        let root = fcntl::openat2(AT_FDCWD, &self.path, how.resolve(cached))?;
-        // The kernel checks while it walks the path, so no rename can race with the check.
-        let how =
-            how.resolve(cached | ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_SYMLINKS);
-        let name = if name.as_os_str().is_empty() { Path::new(".") } else { name };
-        Ok(fcntl::openat2(root, name, how)?.into())
-    }
-    // ANCHOR_END: open
-
-    /// In doubt, it is.
-    fn is_private(&self, name: &Path, file: &Metadata) -> bool {
-        self.private.as_ref().is_some_and(|private| {
-            private
-                .contains(name, file, |folder| self.locate(folder, DiskWait::Allowed))
-                .unwrap_or(true)
-        })
+    fn is_private(
+        &self,
+        root: &File,
+        name: &Path,
+        file: &Metadata,
+        wait: DiskWait,
+    ) -> io::Result<bool> {
+        self.private.as_ref().map_or(Ok(false), |private| private.contains(root, name, file, wait))
     }
 }
 
 /// Leads to the very file that `descriptor` points at, whatever has become of its name.
-pub fn path_through_proc(descriptor: &impl AsFd) -> PathBuf {
+fn path_through_proc(descriptor: &impl AsFd) -> PathBuf {
     format!("{DESCRIPTORS}/{}", descriptor.as_fd().as_raw_fd()).into()
-}
-
-/// Covers `..` as well as `.git` and `.env`. `.well-known` is public by convention.
-fn is_hidden(name: &Path) -> bool {
-    let mut parts = name.as_os_str().as_bytes().split(|&byte| byte == b'/');
-    parts.any(|part| part.starts_with(b".") && part != b".well-known")
 }

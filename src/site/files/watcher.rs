@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -22,11 +23,10 @@ use nix::sys::statfs::{self, FsType, statfs};
 
 /// File systems that only this kernel changes. It hears nothing of what another machine does to
 /// NFS, 9p or virtiofs.
-const LOCAL_FILE_SYSTEMS: [FsType; 7] = [
+const LOCAL_FILE_SYSTEMS: [FsType; 6] = [
     statfs::EXT4_SUPER_MAGIC,
     statfs::BTRFS_SUPER_MAGIC,
     statfs::F2FS_SUPER_MAGIC,
-    statfs::OVERLAYFS_SUPER_MAGIC,
     statfs::TMPFS_MAGIC,
     FsType(0x5846_5342), // XFS
     FsType(0x2fc1_2fc1), // ZFS
@@ -36,6 +36,8 @@ const MAX_WATCHES: usize = 32 * 1024;
 /// As many as the kernel follows in one path.
 const MAX_LINKS: u32 = 40;
 const READS_PER_CHECK: usize = 16;
+/// Add to what an inode is already watched for. Otherwise a second watch would replace the first.
+const IN_MASK_ADD: Flags = Flags::from_bits_retain(nix::libc::IN_MASK_ADD);
 
 /// An inotify instance, and a count of the times that it has had news.
 pub struct Watcher {
@@ -61,7 +63,8 @@ struct Watches {
 
 impl Watches {
     /// An event with a name is about something in a folder, which has its own watch if it matters.
-    /// But a removed folder's own watch is silent for as long as any process has it in use.
+    /// But a removed folder's own watch is silent for as long as any process has it in use, so
+    /// there we rely on its parent's.
     fn is_news(&self, event: &InotifyEvent) -> bool {
         event.name.as_ref().is_none_or(|name| {
             event.mask.contains(Flags::IN_DELETE | Flags::IN_ISDIR) && self.names.contains(name)
@@ -87,7 +90,7 @@ impl Watcher {
     }
 
     // ANCHOR: generation
-    /// A number, from 1, that every change made before `received` has already moved on.
+    /// A counter, from 1, that has already gone up for any change made before `received`.
     pub fn generation(&self, received: Instant) -> u64 {
         let since_start = |moment: Instant| (moment - self.started).as_nanos() as u64;
         if self.checked.load(SeqCst) <= since_start(received) {
@@ -140,9 +143,16 @@ impl Watcher {
             && self.add(path, writes, &mut watches)
     }
 
+    /// Says whether, from now on, this generation will end if `folder` comes to lead elsewhere.
+    pub fn watch_way_to(&self, folder: &Path) -> bool {
+        self.watch_folder(folder, MAX_LINKS, &mut self.watches.lock().unwrap())
+    }
+
     /// A path leads somewhere else only if something along it has been moved or removed. So every
     /// folder from `/` down is watched, and every link, and the way to where that leads.
     fn watch_folder(&self, folder: &Path, links_left: u32, watches: &mut Watches) -> bool {
+        // With a slash at its end, the name of a link would stand for where it leads.
+        let folder = folder.components().as_path();
         if watches.folders.contains(folder) {
             return true;
         }
@@ -164,14 +174,11 @@ impl Watcher {
     fn add(&self, path: &Path, flags: Flags, watches: &mut Watches) -> bool {
         // IN_ATTRIB covers permissions, and the count of links, which removal changes.
         let moves = Flags::IN_MOVE_SELF | Flags::IN_DELETE_SELF | Flags::IN_ATTRIB;
-        // With a slash at its end, the name of a link would stand for where it leads.
-        let path = path.components().as_path();
-        let is_local =
-            || statfs(path).is_ok_and(|it| LOCAL_FILE_SYSTEMS.contains(&it.filesystem_type()));
-        if watches.all.len() >= watches.limit || !is_local() {
+        if watches.all.len() >= watches.limit || !can_be_watched(path) {
             return false;
         }
-        let watch = self.inotify.add_watch(path, flags | moves | Flags::IN_DONT_FOLLOW);
+        let watch =
+            self.inotify.add_watch(path, flags | moves | Flags::IN_DONT_FOLLOW | IN_MASK_ADD);
         watch.map(|watch| watches.all.insert(watch)).is_ok()
     }
 
@@ -182,5 +189,16 @@ impl Watcher {
         if watches.all.len() >= watches.limit {
             watches.all.drain().for_each(|watch| _ = self.inotify.rm_watch(watch));
         }
+    }
+}
+
+/// Whether inotify would hear of every change to it.
+fn can_be_watched(path: &Path) -> bool {
+    match statfs(path).map(|it| it.filesystem_type()) {
+        // Here a file with several names can get a new inode, and leave its watch on the old one.
+        Ok(statfs::OVERLAYFS_SUPER_MAGIC) => {
+            fs::symlink_metadata(path).is_ok_and(|it| it.is_dir() || it.nlink() == 1)
+        }
+        other => other.is_ok_and(|it| LOCAL_FILE_SYSTEMS.contains(&it)),
     }
 }
