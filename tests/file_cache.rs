@@ -129,3 +129,22 @@ fn the_end_of_a_large_file_is_not_held_back() -> Verdict {
     }
     Ok(())
 }
+
+/// Each has a descriptor of its own, since the file is too new to be cached.
+#[test]
+fn stalled_downloads_leave_room_for_other_files() -> Verdict {
+    let server = serving("step6 --loops 1", 1, LARGE)?;
+    fs::File::create(server.folder().join("new"))?.set_len(1 << 30)?;
+    let mut stalled = (0..270).map(|_| server.connect()).collect::<Result<Vec<_>, _>>()?;
+    stalled.iter_mut().try_for_each(|it| it.send(stepwise_suite::request("GET /new", &[])))?;
+    let mut client = server.connect()?;
+    eventually(|| {
+        fetch(&mut client, 0, LARGE)?;
+        // Once this is answered, the reply before it has let go of its file.
+        client.get("/demo/hello")?;
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", server.process().0))?;
+        let mut files = descriptors.flatten().flat_map(|entry| fs::read_link(entry.path()));
+        let is_kept = files.any(|file| file.ends_with("0"));
+        Failure::unless(is_kept, "a request", "a closed file", "an open one")
+    })
+}

@@ -172,6 +172,18 @@ fn a_move_that_inotify_misses_is_seen_when_the_entry_expires(_: &Program) -> Ver
     eventually(|| server.get("/a/file")?.expect_status(404))
 }
 
+/// strace has the first look for the file fail, as it would in a root that is being deleted.
+fn a_file_that_is_not_found_is_looked_for_again(_: &Program) -> Verdict {
+    let options = ["-Dfo", "calls", "-P", "file", "-e", "inject=openat2:error=ENOENT:when=1"];
+    let program = Program::new("strace").with(options).with([env!("CARGO_BIN_EXE_step6")]);
+    let mut server =
+        program.with(["--root", "site"]).after("mkdir site; echo here >site/file").start()?;
+    server.get("/file")?.expect_ok("here\n")?;
+    server.stop()?;
+    assert!(std::fs::read_to_string(server.folder().join("calls"))?.contains("INJECTED"));
+    Ok(())
+}
+
 /// The calls that step 7's loop made, once it has been stopped.
 fn calls_on_the_loop(mut server: Running) -> Result<String, Failure> {
     let threads = server.process().threads()?;
@@ -243,6 +255,7 @@ fn main() -> ExitCode {
         trial("step7", "deleted_download", its_loop_does_not_close_a_deleted_download),
         trial("step7", "hard_link", its_loop_does_not_stat_the_database),
         trial("step6", "missed_move", a_move_that_inotify_misses_is_seen_when_the_entry_expires),
+        trial("step6", "second_look", a_file_that_is_not_found_is_looked_for_again),
         trial("step4", "no_stat", a_cached_file_costs_no_stat),
         trial("step6", "stays_open", a_file_in_demand_stays_open),
         trial("step6", "without_inotify", without_inotify_a_change_is_still_seen),

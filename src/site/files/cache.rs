@@ -142,7 +142,7 @@ impl Cache {
             entry.tried_in = earlier.tried_in.load(Relaxed).into();
         }
         if let Some((kept_open, file)) = self.kept_open.as_ref().zip(entry.file.upgrade()) {
-            // A file that is opened for every request, as one behind a link is, must not pile up.
+            // A file that is opened for every request, as one behind a link is, is not kept twice.
             if let Some(before) = earlier.and_then(|earlier| earlier.file.upgrade())
                 && !Arc::ptr_eq(&before, &file)
             {

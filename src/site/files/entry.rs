@@ -122,13 +122,15 @@ impl Entry {
 
     /// The file, if it is still open and has not changed. Reading it again then takes no `open`,
     /// which is by far the dearest part.
-    pub fn open_file(&self, root: &Root) -> Option<(Arc<File>, Metadata)> {
+    pub fn open_file(&self, root: &Root, wait: DiskWait) -> Option<(Arc<File>, Metadata)> {
         // A file that cannot be watched may be on NFS, where only `open` asks the other machine.
         let file = self.file.upgrade().filter(|_| self.watched_in.load(Relaxed) != 0)?;
-        // By name, so that a move which the watcher missed cannot go unseen for long. This needs
-        // no disk: an open file keeps the way to it in the kernel's memory.
-        let metadata = fs::symlink_metadata(root.join(&self.name)).ok()?;
-        (Identity::of(&metadata) == self.identity).then_some((file, metadata))
+        // By name, so that a move which the watcher missed cannot go unseen for long.
+        let metadata = match wait {
+            DiskWait::Allowed => fs::symlink_metadata(root.join(&self.name)),
+            DiskWait::Never => root.stat(&self.name, wait),
+        };
+        Some((file, metadata.ok().filter(|it| Identity::of(it) == self.identity)?))
     }
 
     /// Whether its name still leads to it, and it has not changed. A link anywhere on the way

@@ -20,8 +20,14 @@ const MAX_FILES: u64 = 8192;
 const RESERVED_FOR_LARGE_FILES: usize = 512;
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Each file, and until when it is kept.
-type Files = HashMap<RawFd, (Arc<File>, Instant)>;
+#[derive(Default)]
+struct Files {
+    /// Each file, and until when it is kept.
+    kept: HashMap<RawFd, (Arc<File>, Instant)>,
+    /// Their time is up, but a reply is still sending them. They would be open anyway, so they take
+    /// no room. We hold on to them so that the last `close` is ours, and not a loop's.
+    in_use: HashMap<RawFd, Arc<File>>,
+}
 
 /// Open files, and a thread that closes each when its time is up.
 pub struct KeptOpen {
@@ -54,29 +60,29 @@ impl KeptOpen {
     /// `has_copy` of it, it is seldom read, and gets none of the reserved room.
     pub fn offer(&self, file: &Arc<File>, has_copy: bool, until: Instant) {
         let mut files = self.files.lock().unwrap();
-        if let Some((_, kept_until)) = files.get_mut(&file.as_raw_fd()) {
+        if let Some((_, kept_until)) = files.kept.get_mut(&file.as_raw_fd()) {
             *kept_until = until;
-        } else if self.has_room(files.len(), has_copy) {
-            files.insert(file.as_raw_fd(), (Arc::clone(file), until));
-            if files.len() == 1 {
+        } else if self.has_room(files.kept.len(), has_copy) {
+            files.kept.insert(file.as_raw_fd(), (Arc::clone(file), until));
+            if files.kept.len() == 1 {
                 self.is_not_empty.notify_one();
             }
         }
     }
 
-    /// Has our thread close `file` once nobody else needs it, so that no loop waits for that.
+    /// If there is room, has our thread close `file` once nobody else needs it.
     pub fn close_later(&self, file: &Arc<File>) {
         self.offer(file, false, Instant::now());
     }
 
     /// Stops keeping `file`, which closes when the caller lets go of it.
     pub fn withdraw(&self, file: &Arc<File>) {
-        self.files.lock().unwrap().remove(&file.as_raw_fd());
+        self.files.lock().unwrap().kept.remove(&file.as_raw_fd());
     }
 
     /// Stops keeping any file, and returns only once their descriptors are free.
     pub fn withdraw_all(&self) {
-        self.close(self.files.lock().unwrap(), |_, _| true);
+        self.close(self.files.lock().unwrap(), |_| true);
         while self.closing.load(SeqCst) > 0 {
             thread::sleep(Duration::from_millis(1));
         }
@@ -84,7 +90,7 @@ impl KeptOpen {
 
     /// Whether any room that is left is reserved. With few descriptors, all of it is.
     pub fn is_short(&self) -> bool {
-        !self.has_room(self.files.lock().unwrap().len(), true)
+        !self.has_room(self.files.lock().unwrap().kept.len(), true)
     }
 
     fn has_room(&self, kept: usize, has_copy: bool) -> bool {
@@ -100,21 +106,24 @@ impl KeptOpen {
         loop {
             thread::sleep(CHECK_INTERVAL);
             let files = self.files.lock().unwrap();
-            let files = self.is_not_empty.wait_while(files, |it| it.is_empty()).unwrap();
+            let files = self
+                .is_not_empty
+                .wait_while(files, |it| it.kept.is_empty() && it.in_use.is_empty())
+                .unwrap();
             let (now, is_crowded) = (Instant::now(), self.is_crowded());
-            // One that a reply is still sending stays, or the reply's loop would have to close it.
-            self.close(files, |file, until| {
-                is_crowded || (until <= now && Arc::strong_count(file) == 1)
-            });
+            self.close(files, |until| is_crowded || until <= now);
         }
     }
 
     /// Closing a deleted file can wait for the disk, so `files` is unlocked first.
-    fn close(&self, mut files: MutexGuard<Files>, is_due: impl Fn(&Arc<File>, Instant) -> bool) {
-        let due: Vec<_> = files.extract_if(|_, (file, until)| is_due(file, *until)).collect();
-        self.closing.fetch_add(due.len(), SeqCst);
+    fn close(&self, mut files: MutexGuard<Files>, is_due: impl Fn(Instant) -> bool) {
+        let Files { kept, in_use } = &mut *files;
+        let due = kept.extract_if(|_, (_, until)| is_due(*until));
+        in_use.extend(due.map(|(descriptor, (file, _))| (descriptor, file)));
+        let unused: Vec<_> = in_use.extract_if(|_, file| Arc::strong_count(file) == 1).collect();
+        self.closing.fetch_add(unused.len(), SeqCst);
         drop(files);
-        for file in due {
+        for file in unused {
             drop(file);
             self.closing.fetch_sub(1, SeqCst);
         }

@@ -22,7 +22,7 @@ pub struct KeptRoot {
 
 impl KeptRoot {
     /// The folder that `root` has led to since `generation` began, if that can be known.
-    /// Loops and workers share this, so it gives up if the path is not in the kernel's memory.
+    /// It never waits for the disk, since a worker would then hold a lock that the loops need.
     pub fn get(
         &mut self,
         root: &Root,

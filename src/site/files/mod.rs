@@ -59,7 +59,7 @@ impl Files {
 
     /// Lets the kernel report changes, and keeps files open. It starts a thread.
     pub fn watch(&mut self) -> io::Result<()> {
-        self.root.keep_descriptors_open()?;
+        self.root.keep_proc_open()?;
         self.cache.watch()
     }
 
@@ -108,7 +108,7 @@ impl Files {
             name.push("index.html");
         }
         let opened_at = Instant::now();
-        let (file, metadata) = match expired.and_then(|entry| entry.open_file(&self.root)) {
+        let (file, metadata) = match expired.and_then(|entry| entry.open_file(&self.root, wait)) {
             Some(open) => open,
             None => match self.open(&name, request.received, wait)? {
                 Found::File(file, metadata) => (Arc::new(file), metadata),
@@ -135,24 +135,22 @@ impl Files {
     }
 
     fn open(&self, name: &Path, received: Instant, wait: DiskWait) -> io::Result<Found> {
-        // After any error, start from the root's path: that folder may since have been emptied.
-        if let Some(folder) = self.cache.root_folder(&self.root, received)
-            && let Ok(found) = self.root.open_without_links(&folder, name, wait)
-        {
-            return Ok(found);
-        }
-        match self.root.open(name, wait) {
+        let kept = self.cache.root_folder(&self.root, received);
+        match self.root.open(kept.as_deref(), name, wait) {
+            // The root may have been swapped just now, and the old one be half deleted.
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
             // A rush of clients can use up the descriptors before the cache has noticed it.
             Err(error) if error.raw_os_error() == Some(Errno::EMFILE as i32) => {
                 // Closing a deleted file can wait for the disk.
                 if wait == DiskWait::Never {
                     return Err(ErrorKind::WouldBlock.into());
                 }
+                drop(kept);
                 self.cache.close_files();
-                self.root.open(name, wait)
             }
-            other => other,
+            other => return other,
         }
+        self.root.open(None, name, wait)
     }
 
     /// Before a `sendfile`, we may have to open the file again, or ask whether it is cold.

@@ -69,7 +69,9 @@ impl PrivateFiles {
 fn is_at(from: impl AsFd, path: &Path, file: &Metadata, wait: DiskWait) -> io::Result<bool> {
     match locate(from, path, ResolveFlag::empty(), wait).and_then(|found| found.metadata()) {
         Ok(found) => Ok((found.dev(), found.ino()) == (file.dev(), file.ino())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(false)
+        }
         Err(error) => Err(error),
     }
 }

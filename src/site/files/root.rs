@@ -45,7 +45,7 @@ impl Root {
     }
 
     /// Keeps `/proc/self/fd` open, which saves a walk for each file. There must be no `fork` later.
-    pub fn keep_descriptors_open(&mut self) -> io::Result<()> {
+    pub fn keep_proc_open(&mut self) -> io::Result<()> {
         self.descriptors = Some(File::open(DESCRIPTORS)?);
         Ok(())
     }
@@ -82,8 +82,13 @@ impl Root {
     }
 
     /// Follows a symbolic link only if where it leads could have been asked for directly.
-    pub fn open(&self, name: &Path, wait: DiskWait) -> io::Result<Found> {
-        match self.open_without_links(&self.folder(wait)?, name, wait) {
+    /// `folder` is what [`Self::folder`] gave, if the caller knows that to be the root still.
+    pub fn open(&self, folder: Option<&File>, name: &Path, wait: DiskWait) -> io::Result<Found> {
+        let found = match folder {
+            Some(folder) => self.open_without_links(folder, name, wait),
+            None => self.open_without_links(&self.folder(wait)?, name, wait),
+        };
+        match found {
             Err(error) if error.raw_os_error() == Some(Errno::ELOOP as i32) => {
                 if wait == DiskWait::Never {
                     return Err(ErrorKind::WouldBlock.into());
@@ -99,16 +104,9 @@ impl Root {
         }
     }
 
-    /// Opens `name` under `root`, a descriptor from [`Self::folder`].
-    ///
     /// Judges first and opens afterwards, because opening is not harmless. It wakes whoever waits
     /// to write to a named pipe, and closing the database's file would drop SQLite's locks.
-    pub fn open_without_links(
-        &self,
-        root: &File,
-        name: &Path,
-        wait: DiskWait,
-    ) -> io::Result<Found> {
+    fn open_without_links(&self, root: &File, name: &Path, wait: DiskWait) -> io::Result<Found> {
         let located = locate_beneath(root, name, wait)?;
         let metadata = located.metadata()?;
         if metadata.is_dir() {

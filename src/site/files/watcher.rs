@@ -62,9 +62,9 @@ struct Watches {
 }
 
 impl Watches {
-    /// An event with a name is about something in a folder, which has its own watch if it matters.
-    /// But a removed folder's own watch is silent for as long as any process has it in use, so
-    /// there we rely on its parent's.
+    /// An event with a name is about something in a folder. If that matters, it has its own watch.
+    /// The exception is the removal of a watched folder, whose own watch stays silent for as long
+    /// as any process has it in use.
     fn is_news(&self, event: &InotifyEvent) -> bool {
         event.name.as_ref().is_none_or(|name| {
             event.mask.contains(Flags::IN_DELETE | Flags::IN_ISDIR) && self.names.contains(name)
@@ -195,7 +195,7 @@ impl Watcher {
 /// Whether inotify would hear of every change to it.
 fn can_be_watched(path: &Path) -> bool {
     match statfs(path).map(|it| it.filesystem_type()) {
-        // Here a file with several names can get a new inode, and leave its watch on the old one.
+        // On overlayfs, a file with hard links can get a new inode, and leave its watch behind.
         Ok(statfs::OVERLAYFS_SUPER_MAGIC) => {
             fs::symlink_metadata(path).is_ok_and(|it| it.is_dir() || it.nlink() == 1)
         }
