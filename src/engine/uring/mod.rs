@@ -55,7 +55,7 @@ pub fn run(
             table: Table::default(),
             offload,
             handler: handler.clone(),
-            due: Vec::new(),
+            due: VecDeque::new(),
             starved: VecDeque::new(),
         })
     };
@@ -83,8 +83,8 @@ struct EventLoop {
     table: Table<bool>,
     offload: Offload,
     handler: Arc<dyn Handler>,
-    /// The connections to advance in this turn.
-    due: Vec<Token>,
+    /// The connections to advance in this turn. In order, so that the longest wait stays short.
+    due: VecDeque<Token>,
     /// Connections whose bytes arrived when every buffer was taken.
     starved: VecDeque<Token>,
 }
@@ -97,7 +97,7 @@ impl EventLoop {
             self.accept.update(&mut self.ring)?.into_iter().for_each(|last| self.add(last));
             // Any more than there are buffers would only starve again.
             self.due.extend(self.starved.drain(..self.starved.len().min(buffers::COUNT)));
-            while let Some(token) = self.due.pop() {
+            while let Some(token) = self.due.pop_front() {
                 self.advance(token, now)?;
             }
             self.offload.submit();
@@ -113,7 +113,7 @@ impl EventLoop {
     // ANCHOR_END: serve
 
     fn add(&mut self, connection: Connection) {
-        self.due.push(self.table.insert(connection));
+        self.due.push_back(self.table.insert(connection));
     }
 
     // ANCHOR: advance
@@ -143,7 +143,7 @@ impl EventLoop {
                 *in_flight = true;
             }
             // More requests were waiting behind a file.
-            Need::Answer => self.due.push(token),
+            Need::Answer => self.due.push_back(token),
             Need::Resume => {}
             Need::Close => self.table.release(token),
         }
@@ -170,12 +170,12 @@ impl EventLoop {
         };
         match completion {
             Completion::Received(token, Ok(bytes)) => {
-                self.due.push(finish(token, &|it| it.conversation.receive(bytes, now)))
+                self.due.push_back(finish(token, &|it| it.conversation.receive(bytes, now)))
             }
             Completion::Sent(token, Ok(count)) => {
-                self.due.push(finish(token, &|it| it.conversation.sent(count, now)))
+                self.due.push_back(finish(token, &|it| it.conversation.sent(count, now)))
             }
-            Completion::Writable(token) => self.due.push(finish(token, &|_| {})),
+            Completion::Writable(token) => self.due.push_back(finish(token, &|_| {})),
             Completion::Received(token, Err(error)) if error.raw_os_error() == Some(ENOBUFS) => {
                 self.starved.push_back(finish(token, &|_| {}));
             }
@@ -186,7 +186,7 @@ impl EventLoop {
             Completion::Received(token, _)
             | Completion::Sent(token, _)
             | Completion::FileRead(token, _) => {
-                self.due.push(finish(token, &|it| it.conversation.abort()));
+                self.due.push_back(finish(token, &|it| it.conversation.abort()));
             }
             Completion::Accepted { client, is_last } => {
                 self.accept.completed(client, is_last).into_iter().for_each(|new| self.add(new));
@@ -207,7 +207,7 @@ impl EventLoop {
     }
 
     fn collect_results(&mut self) -> io::Result<()> {
-        self.offload.deliver(&mut self.table, |token| self.due.push(token));
+        self.offload.deliver(&mut self.table, |token| self.due.push_back(token));
         self.ring.watch(&self.offload, WORK_DONE)
     }
 

@@ -27,8 +27,6 @@ use crate::observe::trace::{self, Phase};
 const SUBMISSION_SLOTS: u32 = 512;
 const COMPLETION_SLOTS: u32 = 2048;
 const FILE_CHUNK: usize = 64 * 1024;
-/// IORING_RECVSEND_POLL_FIRST: wait for bytes before trying to read, as there are rarely any yet.
-const POLL_FIRST: u16 = 1;
 /// Marks the `user_data` of a receive. That owns no memory, so its token is all there is to keep,
 /// and an idle connection takes no room in the slab.
 const RECEIVE: u64 = 1 << 63;
@@ -140,7 +138,7 @@ impl Ring {
     // ANCHOR: submit
     /// Receives once, into a buffer of the kernel's choosing.
     pub fn receive(&mut self, token: Token, socket: impl AsFd) -> io::Result<()> {
-        let receive = opcode::Recv::new(fd(socket), std::ptr::null_mut(), 0).ioprio(POLL_FIRST);
+        let receive = opcode::Recv::new(fd(socket), std::ptr::null_mut(), 0);
         let entry = receive.buf_group(buffers::GROUP).build().flags(squeue::Flags::BUFFER_SELECT);
         self.push(entry, Operation::Receive(token)).map(drop)
     }
