@@ -257,3 +257,20 @@ fn heads_small_bodies_and_unsent_replies_share_a_budget() {
         assert!(!is_refused(&mut client(&sent, &big_reply)), "the budget is given back");
     }
 }
+
+#[test]
+fn one_write_may_take_a_head_and_any_part_of_its_body() {
+    let (now, body) = (Instant::now(), "0123456789".repeat(2000));
+    let request = format!("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 20000\r\n\r\n{body}");
+    for taken in [0, 1, 7000, 20_000, usize::MAX] {
+        let mut conversation = begin(now);
+        conversation.receive(request.as_bytes(), now);
+        conversation.answer(&parrot, now);
+        let Some(Output::Bytes(head)) = conversation.output() else { panic!("no head") };
+        let (head, body) = (head.len(), conversation.body_after_output().unwrap().clone());
+        let (taken, rest) = body.split_at(taken.min(body.len()));
+        conversation.sent(head + taken.len(), now);
+        assert!(settle(&mut conversation, 1000, now) == rest, "after {} bytes", taken.len());
+        assert_eq!(conversation.need(), Need::Read);
+    }
+}

@@ -6,6 +6,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
+use bytes::Bytes;
+
 use super::handler::or_server_error;
 use super::head::{Head, Persistence};
 use super::inbox::{Inbox, Next};
@@ -276,6 +278,11 @@ impl Conversation {
     pub fn more_follows(&mut self) -> bool {
         self.outbox.prepare();
         self.outbox.has_more() || matches!(self.stage, Stage::Closing)
+    }
+
+    /// A body in memory that follows the [`output`](Self::output). One write may take both.
+    pub fn body_after_output(&self) -> Option<&Bytes> {
+        self.outbox.body_after_next()
     }
 
     /// Reports that the first `count` bytes of the output have been written.

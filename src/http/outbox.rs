@@ -125,13 +125,25 @@ impl Outbox {
         }
     }
 
-    /// Drops the first `count` bytes of what [`next`](Self::next) gave.
+    /// A body in memory that comes straight after the bytes that [`next`](Self::next) gave.
+    pub fn body_after_next(&self) -> Option<&Bytes> {
+        match self.large_body.as_deref() {
+            Some(Body::Bytes(body)) if self.filling.is_empty() => Some(body),
+            _ => None,
+        }
+    }
+
+    /// Drops the first `count` bytes of what [`next`](Self::next) gave, and of a body after it.
     /// Says whether that has freed a buffer.
     pub fn advance(&mut self, count: usize) -> bool {
         if self.sending.len() > count {
             self.sending.advance(count);
         } else if !self.sending.is_empty() {
-            self.sending = Bytes::new();
+            let rest = count - mem::take(&mut self.sending).len();
+            if rest > 0 {
+                self.prepare();
+                self.advance(rest);
+            }
             return true;
         } else if let Some(Body::File(part)) = self.large_body.as_deref_mut() {
             part.range.start += count as u64;

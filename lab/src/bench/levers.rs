@@ -23,7 +23,7 @@ pub struct Lever {
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 20] = [
+pub const LEVERS: [Lever; 21] = [
     Lever {
         name: "no file cache",
         step: "step6",
@@ -149,6 +149,13 @@ pub const LEVERS: [Lever; 20] = [
         file: "src/site/files/mod.rs",
         with: "= MAX_CACHED_BODY as u64",
         without: "= SMALL_FILE + 0 * MAX_CACHED_BODY as u64",
+    },
+    Lever {
+        name: "no sendmsg",
+        step: "step7",
+        file: "src/engine/uring/mod.rs",
+        with: "body_after_output().cloned()",
+        without: "body_after_output().cloned().filter(|_| false)",
     },
     Lever {
         name: "no sendfile",

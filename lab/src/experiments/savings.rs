@@ -66,7 +66,11 @@ fn levers() -> Experiment {
             ),
             case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB)),
             case("800 KiB file", &["no cork"], Subject::file(800 * KIB).over(64)),
-            Case::new("24 KiB file, on step7", &["step7", "no medium copies"], files(1, 24 * KIB)),
+            Case::new(
+                "24 KiB file, on step7",
+                &["step7", "no sendmsg", "no medium copies"],
+                files(1, 24 * KIB),
+            ),
             Case::new("100 KiB file, on step7", &["step7", "no sendfile"], files(1, 100 * KIB)),
             case(
                 "Hello, 16 pipelined",

@@ -9,6 +9,8 @@ mod accept;
 #[allow(unsafe_code)]
 mod buffers;
 #[allow(unsafe_code)]
+mod message;
+#[allow(unsafe_code)]
 mod ring;
 mod sendfile;
 
@@ -85,7 +87,7 @@ struct EventLoop {
     handler: Arc<dyn Handler>,
     /// The connections to advance in this turn. In order, so that the longest wait stays short.
     due: VecDeque<Token>,
-    /// Connections whose bytes arrived when every buffer was taken.
+    /// Connections whose receive found every buffer taken.
     starved: VecDeque<Token>,
 }
 
@@ -106,7 +108,13 @@ impl EventLoop {
             if !self.accept.acceptor.is_open() && self.table.is_empty() {
                 return Ok(());
             }
-            self.ring.wait(self.accept.acceptor.time_limit(self.table.is_empty()))?;
+            let time_limit = self.accept.acceptor.time_limit(self.table.is_empty());
+            // Those still starved have no order with the kernel, so nothing would wake us for them.
+            self.ring.wait(if self.starved.is_empty() {
+                time_limit
+            } else {
+                Some(Duration::ZERO)
+            })?;
             while self.complete_one()? {}
         }
     }
@@ -137,7 +145,11 @@ impl EventLoop {
                     Output::File(part) if is_cold => self.ring.read_file(token, part)?,
                     Output::File(_) => self.ring.await_room(token, socket)?,
                     Output::Bytes(bytes) => {
-                        self.ring.send(token, socket, bytes.clone(), more_follows)?;
+                        let bytes = bytes.clone();
+                        match conversation.body_after_output().cloned() {
+                            Some(body) => self.ring.send_both(token, socket, [bytes, body])?,
+                            None => self.ring.send(token, socket, bytes, more_follows)?,
+                        }
                     }
                 }
                 *in_flight = true;

@@ -18,6 +18,7 @@ use nix::libc::{self, MSG_MORE, MSG_NOSIGNAL, POLLIN, POLLOUT};
 use slab::Slab;
 
 use super::buffers::{self, Buffers};
+use super::message::Message;
 use crate::http::limits::UNBUDGETED;
 use crate::http::{Budget, FileRange, Share};
 use crate::net::Token;
@@ -40,6 +41,7 @@ enum Operation {
     AwaitRoom(Token),
     Receive(Token),
     Send { token: Token, _bytes: Bytes },
+    SendBoth { token: Token, _message: Box<Message> },
     ReadFile { token: Token, chunk: FileChunk, _file: Arc<File> },
 }
 
@@ -190,6 +192,18 @@ impl Ring {
     }
     // ANCHOR_END: submit
 
+    /// Sends a head and its body, or only their start, as if they were one run of bytes.
+    pub fn send_both(
+        &mut self,
+        token: Token,
+        socket: impl AsFd,
+        parts: [Bytes; 2],
+    ) -> io::Result<()> {
+        let message = Message::of(parts);
+        let entry = opcode::SendMsg::new(fd(socket), message.header()).flags(MSG_NOSIGNAL as u32);
+        self.push(entry.build(), Operation::SendBoth { token, _message: message }).map(drop)
+    }
+
     /// Hands over all that is queued. An entry names its socket by number, so do this before
     /// closing a socket that may have one queued.
     pub fn submit(&mut self) -> io::Result<()> {
@@ -251,7 +265,9 @@ impl Ring {
                 };
                 Completion::Received(token, result.map(filled))
             }
-            Operation::Send { token, .. } => Completion::Sent(token, result),
+            Operation::Send { token, .. } | Operation::SendBoth { token, .. } => {
+                Completion::Sent(token, result)
+            }
             Operation::ReadFile { token, mut chunk, .. } => Completion::FileRead(
                 token,
                 result.map(|length| {
