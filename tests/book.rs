@@ -277,9 +277,9 @@ fn every_name_in_the_prose_is_in_the_code() {
 }
 
 /// Names from C, the kernel and other programs, and those that the prose makes up.
-const OTHERS_NAMES: &str = " ab abc aio_read give_back grep _guard iproute2 manpages Origin ps \
-    pshared sem_destroy sem_init sem_post sem_timedwait sem_wait trap VmRSS VmSize wrk \
-    read_exact tokio";
+const OTHERS_NAMES: &str = " ab abc aio_read give_back grep _guard io_submit iproute2 manpages \
+    Origin ps pshared sem_destroy sem_init sem_post sem_timedwait sem_wait trap VmRSS \
+    VmSize wrk read_exact tokio";
 
 fn exercise_names() -> Vec<String> {
     let catalogue = read("exercises/catalogue.txt");

@@ -265,7 +265,7 @@ fn one_write_may_take_a_head_and_any_part_of_its_body() {
     for taken in [0, 1, 7000, 20_000, usize::MAX] {
         let mut conversation = begin(now);
         conversation.receive(request.as_bytes(), now);
-        conversation.answer(&parrot, now);
+        assert!(conversation.answer(&parrot, now).is_none());
         let Some(Output::Bytes(head)) = conversation.output() else { panic!("no head") };
         let (head, body) = (head.len(), conversation.body_after_output().unwrap().clone());
         let (taken, rest) = body.split_at(taken.min(body.len()));

@@ -140,9 +140,11 @@ impl Outbox {
             self.sending.advance(count);
         } else if !self.sending.is_empty() {
             let rest = count - mem::take(&mut self.sending).len();
-            if rest > 0 {
-                self.prepare();
-                self.advance(rest);
+            if let Some(Body::Bytes(body)) = self.large_body.as_deref_mut() {
+                body.advance(rest);
+                if body.is_empty() {
+                    self.large_body = None;
+                }
             }
             return true;
         } else if let Some(Body::File(part)) = self.large_body.as_deref_mut() {

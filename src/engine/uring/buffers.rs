@@ -1,4 +1,4 @@
-//! Buffers that are lent to the kernel ahead of time. It picks one only when bytes arrive, so a
+//! Buffers that are lent to the kernel ahead of time. It uses one only when bytes arrive, so a
 //! connection that is waiting for a request holds none.
 
 use std::sync::atomic::{AtomicU16, Ordering::Release};

@@ -5,7 +5,8 @@ use std::mem;
 use bytes::Bytes;
 use nix::libc::{iovec, msghdr};
 
-/// `header` points at `parts`, and those at `_bytes`. So this must never leave its box.
+/// `header` points at `parts`, and those at `_bytes`. Moving this out of its box would leave
+/// `header` pointing at the old place.
 pub struct Message {
     header: msghdr,
     parts: [iovec; 2],

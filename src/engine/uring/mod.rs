@@ -85,7 +85,7 @@ struct EventLoop {
     table: Table<bool>,
     offload: Offload,
     handler: Arc<dyn Handler>,
-    /// The connections to advance in this turn. In order, so that the longest wait stays short.
+    /// The connections to advance in this turn. First in, first out, so that none waits long.
     due: VecDeque<Token>,
     /// Connections whose receive found every buffer taken.
     starved: VecDeque<Token>,
@@ -97,8 +97,9 @@ impl EventLoop {
         loop {
             let now = Instant::now();
             self.accept.update(&mut self.ring)?.into_iter().for_each(|last| self.add(last));
-            // Any more than there are buffers would only starve again.
-            self.due.extend(self.starved.drain(..self.starved.len().min(buffers::COUNT)));
+            // The starved go first. Any more than there are buffers would only starve again.
+            let count = self.starved.len().min(buffers::COUNT);
+            self.starved.drain(..count).rev().for_each(|token| self.due.push_front(token));
             while let Some(token) = self.due.pop_front() {
                 self.advance(token, now)?;
             }
@@ -188,6 +189,7 @@ impl EventLoop {
                 self.due.push_back(finish(token, &|it| it.conversation.sent(count, now)))
             }
             Completion::Writable(token) => self.due.push_back(finish(token, &|_| {})),
+            Completion::NoRoom(token) => self.send_plainly(token)?,
             Completion::Received(token, Err(error)) if error.raw_os_error() == Some(ENOBUFS) => {
                 self.starved.push_back(finish(token, &|_| {}));
             }
@@ -211,6 +213,18 @@ impl EventLoop {
         Ok(true)
     }
     // ANCHOR_END: complete
+
+    /// Only a plain send can wait for room once a client has closed its own sending side. The
+    /// ring's polls all take that close for an event, and would report it over and over.
+    fn send_plainly(&mut self, token: Token) -> io::Result<()> {
+        let Some(Connection { socket, conversation }) = self.table.get(token) else {
+            return Ok(());
+        };
+        match conversation.output().expect("nothing has been written since the last order") {
+            Output::Bytes(bytes) => self.ring.send(token, socket, bytes.clone(), false),
+            Output::File(part) => self.ring.read_file(token, part),
+        }
+    }
 
     fn send_chunk(&mut self, token: Token, chunk: Bytes) -> io::Result<()> {
         self.table

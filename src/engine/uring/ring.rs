@@ -14,7 +14,7 @@ use std::{io, thread};
 use bytes::Bytes;
 use io_uring::types::{Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
-use nix::libc::{self, MSG_MORE, MSG_NOSIGNAL, POLLIN, POLLOUT};
+use nix::libc::{self, MSG_DONTWAIT, MSG_MORE, MSG_NOSIGNAL, POLLIN, POLLOUT};
 use slab::Slab;
 
 use super::buffers::{self, Buffers};
@@ -55,6 +55,8 @@ pub enum Completion<'ring> {
     Cancelled,
     Readable(u64),
     Writable(Token),
+    /// The operation has ended with the socket still full.
+    NoRoom(Token),
     Received(Token, io::Result<&'ring [u8]>),
     Sent(Token, io::Result<usize>),
     FileRead(Token, io::Result<Bytes>),
@@ -192,7 +194,7 @@ impl Ring {
     }
     // ANCHOR_END: submit
 
-    /// Sends a head and its body, or only their start, as if they were one run of bytes.
+    /// Sends a head and its body, or as much of them as there is room for now.
     pub fn send_both(
         &mut self,
         token: Token,
@@ -200,7 +202,8 @@ impl Ring {
         parts: [Bytes; 2],
     ) -> io::Result<()> {
         let message = Message::of(parts);
-        let entry = opcode::SendMsg::new(fd(socket), message.header()).flags(MSG_NOSIGNAL as u32);
+        let entry = opcode::SendMsg::new(fd(socket), message.header())
+            .flags((MSG_NOSIGNAL | MSG_DONTWAIT) as u32);
         self.push(entry.build(), Operation::SendBoth { token, _message: message }).map(drop)
     }
 
@@ -252,7 +255,13 @@ impl Ring {
             }
             Operation::Cancel => Completion::Cancelled,
             Operation::Watch(data) => Completion::Readable(data),
-            Operation::AwaitRoom(token) => Completion::Writable(token),
+            Operation::AwaitRoom(token) => match result {
+                Ok(events) if events & POLLOUT as usize == 0 => Completion::NoRoom(token),
+                _ => Completion::Writable(token),
+            },
+            Operation::SendBoth { token, .. } if entry.result() == -libc::EAGAIN => {
+                Completion::NoRoom(token)
+            }
             Operation::Receive(token) => {
                 if entry.result() == -libc::ENOBUFS {
                     self.buffers.lend_one_more();

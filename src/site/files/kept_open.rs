@@ -80,7 +80,7 @@ impl KeptOpen {
         self.files.lock().unwrap().kept.remove(&file.as_raw_fd());
     }
 
-    /// Stops keeping any file, and returns only once their descriptors are free.
+    /// Stops keeping any file, and returns once those that no reply is sending are closed.
     pub fn withdraw_all(&self) {
         self.close(self.files.lock().unwrap(), |_| true);
         while self.closing.load(SeqCst) > 0 {
