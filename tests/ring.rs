@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
 use std::process::ExitCode;
 use std::time::Duration;
 use std::{fs, io, thread};
@@ -10,6 +12,7 @@ use common::{SETTLING, trial};
 use libtest_mimic::Arguments;
 use nix::sys::signal::{SIGCONT, SIGSTOP};
 use serde_json::Value;
+use socket2::{Domain, Socket, Type};
 use stepwise_suite::{
     Failure, Fixture, Program, Running, Verdict, eventually, raise_descriptor_limit, request,
 };
@@ -50,6 +53,31 @@ fn half_closed_slow_readers_get_everything(program: &Program) -> Verdict {
     Ok(())
 }
 
+/// With small segments, a reply now and then begins when the socket has no room at all.
+fn replies_that_begin_on_a_full_socket_arrive(program: &Program) -> Verdict {
+    let server = program.with(["--root", "."]).start()?;
+    let sizes = [3, 12_000, 40_000];
+    sizes
+        .iter()
+        .try_for_each(|&size| fs::write(server.folder().join(size.to_string()), vec![0; size]))?;
+    thread::sleep(SETTLING);
+    for client in 0..400_usize {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+        socket.set_recv_buffer_size(4096)?;
+        socket.set_tcp_mss(536)?;
+        socket.connect(&server.address.into())?;
+        let (mut stream, mut replies) = (TcpStream::from(socket), String::new());
+        // Each client has its own order of files: the digits of its number, in base three.
+        let size = |place: u32| sizes[client / 3_usize.pow(place % 6) % 3];
+        let requests = (0..20).map(|place| request(&format!("GET /{}", size(place)), &[]));
+        stream.write_all(String::from_iter(requests).as_bytes())?;
+        stream.shutdown(Shutdown::Write)?;
+        stream.read_to_string(&mut replies)?;
+        assert_eq!(replies.matches("200 OK").count(), 20);
+    }
+    Ok(())
+}
+
 /// There are more of them than the ring has buffers, and each has forty requests waiting.
 fn busy_clients_take_turns_with_the_last_one(program: &Program) -> Verdict {
     raise_descriptor_limit()?;
@@ -65,7 +93,6 @@ fn busy_clients_take_turns_with_the_last_one(program: &Program) -> Verdict {
     server.signal(SIGCONT)?;
     let stats: Value = serde_json::from_slice(&last.reply()?.body).unwrap();
     assert!(stats["requests"].as_u64().unwrap() < 600 * 40 / 3, "{}", stats["requests"]);
-    eprintln!("{}", stats["requests"]);
     Ok(())
 }
 
@@ -85,6 +112,7 @@ fn unread_echoes_leave_room_for_other_replies(program: &Program) -> Verdict {
 fn main() -> ExitCode {
     let trials = vec![
         trial("step7", "half_closed_slow_readers", half_closed_slow_readers_get_everything),
+        trial("step7", "full_socket", replies_that_begin_on_a_full_socket_arrive),
         trial("step7", "busy_clients", busy_clients_take_turns_with_the_last_one),
         trial("step7", "unread_echoes", unread_echoes_leave_room_for_other_replies),
     ];
