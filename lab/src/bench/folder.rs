@@ -37,7 +37,7 @@ pub struct Listing {
 
 pub struct Entry {
     /// Relative to the folder.
-    path: String,
+    pub path: String,
     pub length: u64,
 }
 

@@ -41,6 +41,7 @@ pub fn once(
         row.note(Metric::Rate, pinned(&cores.server, || program.output())??.trim().parse()?);
         return interrupt::check();
     }
+    supplies.warm(case)?;
     let mut server = pinned(&cores.server, || contender.start(case, supplies))??;
     pinned(&cores.clients, || load_and_watch(&server, case, supplies, cores, length, row))??;
     server.expect_alive()?;

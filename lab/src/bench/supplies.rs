@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -102,6 +103,22 @@ impl Supplies {
             _ => None,
         });
         own.map_or_else(|| self.files(), Path::to_owned)
+    }
+
+    /// Reads the files that `case` asks for. The kernel may have evicted them since the last round,
+    /// and the first server to be measured would pay for that alone.
+    pub fn warm(&self, case: &Case) -> io::Result<()> {
+        let root = self.root(case);
+        let read = |name: &Path| fs::read(root.join(name)).map(drop);
+        case.subjects().try_for_each(|subject| match subject {
+            &Subject::Files { count, size } => {
+                (0..count).try_for_each(|number| read(Self::file_name(size, number).as_ref()))
+            }
+            Subject::Folder(folder) => {
+                self.listing(folder).files.iter().try_for_each(|file| read(file.path.as_ref()))
+            }
+            _ => Ok(()),
+        })
     }
 
     /// Of the files that `case` asks for, or 0 if there are none.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Subject::Hello;
 use super::expectation::{Expectation, NOISE};
-use super::{Case, Experiment, KIB, Subject};
+use super::{Case, Experiment, Folder, KIB, Subject};
 use crate::machine::Pinning;
 use crate::report::Metric::*;
 
@@ -47,6 +47,7 @@ fn levers() -> Experiment {
     let (small, on_files) =
         (Subject::file(KIB).over(256), ["no shared check", "no inotify", "no file cache"]);
     let files = |count, size| Subject::Files { count, size }.over(256);
+    let real_folder = Subject::Folder(Folder::MixedSizes).over(128);
     let idle = ["step7", "no late buffers", "no bare receives"];
     let idle = Case::new("9,000 idle connections, on step7", &idle, None);
     Experiment {
@@ -66,11 +67,12 @@ fn levers() -> Experiment {
             ),
             case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB)),
             case("800 KiB file", &["no cork"], Subject::file(800 * KIB).over(64)),
-            Case::new(
-                "24 KiB file, on step7",
-                &["step7", "no sendmsg", "no medium copies"],
-                files(1, 24 * KIB),
-            ),
+            Case::new("24 KiB file, on step7", &["step7", "no medium copies"], files(1, 24 * KIB)),
+            Case {
+                stretch: 2,
+                rounds: Some(15),
+                ..Case::new("Real folder, on step7", &["step7", "no sendmsg"], real_folder)
+            },
             Case::new("100 KiB file, on step7", &["step7", "no sendfile"], files(1, 100 * KIB)),
             case(
                 "Hello, 16 pipelined",
