@@ -110,7 +110,7 @@ impl EventLoop {
                 return Ok(());
             }
             let time_limit = self.accept.acceptor.time_limit(self.table.is_empty());
-            // Those still starved have no order with the kernel, so nothing would wake us for them.
+            // Those still starved have no order out, so nothing would wake us for them.
             self.ring.wait(if self.starved.is_empty() {
                 time_limit
             } else {
