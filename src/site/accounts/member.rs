@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::logouts;
+use super::lookup::Lookup;
 use super::pages::{self, FormPage};
 use super::token::SessionToken;
-use super::{logouts, store};
 use crate::db::{DbError, DbPool};
 use crate::http::{Method, Reply, Request, Response};
 
@@ -45,13 +46,10 @@ impl Member {
         if tokens.is_empty() {
             return to_login().into();
         }
-        let pool = Arc::clone(pool);
-        let work = move || {
-            let find = |token| store::find_member(&pool, token).transpose();
-            match tokens.iter().rev().find_map(find) {
-                Some(member) => answer(&member?, &pool),
-                None => Ok(to_login()),
-            }
+        let lookup = Lookup::queue(pool, tokens);
+        let work = move || match lookup.member()? {
+            Some(member) => answer(&member, &lookup.pool),
+            None => Ok(to_login()),
         };
         Reply::later(move || work().unwrap_or_else(explain))
     }

@@ -4,6 +4,7 @@
 
 mod credentials;
 mod logouts;
+mod lookup;
 mod member;
 mod pages;
 mod password;

@@ -37,7 +37,8 @@ pub fn add_account(pool: &DbPool, name: &Name, hash: &str) -> Result<SessionToke
     });
     drop(connection);
     // The commit may have been done, and only its answer lost. Another connection can tell.
-    let was_stored = || matches!(find_member(pool, &token), Ok(Some(_)));
+    let find = |mut connection| find_member(&mut connection, &token);
+    let was_stored = || matches!(pool.borrow(TIMEOUT).and_then(find), Ok(Some(_)));
     match result {
         Err(error) if !(error.is_connection_lost() && was_stored()) => Err(error),
         _ => Ok(token),
@@ -65,13 +66,13 @@ fn insert_login(
 }
 
 /// Whoever is logged in with `token`.
-pub fn find_member(pool: &DbPool, token: &SessionToken) -> Result<Option<Member>, DbError> {
+pub fn find_member(
+    connection: &mut DbGuard,
+    token: &SessionToken,
+) -> Result<Option<Member>, DbError> {
     let select = "SELECT name_key, name FROM stepwise_logins JOIN stepwise_accounts USING (name_key) \
                   WHERE token_hash = ? AND expires_at > ?";
-    let hash = token.hash();
-    let mut connection = pool.borrow(TIMEOUT)?;
-    let row = connection.query_row(select, &[Text(&hash), Integer(unix_time())])?;
-    drop(connection);
+    let row = connection.query_row(select, &[Text(&token.hash()), Integer(unix_time())])?;
     let Some(row) = row else { return Ok(None) };
     // We never store a longer name, but we are not the only program that can write there.
     let name = row.text(1)?;

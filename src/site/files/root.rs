@@ -109,9 +109,10 @@ impl Root {
     fn open_without_links(&self, root: &File, name: &Path, wait: DiskWait) -> io::Result<Found> {
         let located = locate_beneath(root, name, wait)?;
         let metadata = located.metadata()?;
+        let is_in = |private: &PrivateFiles| private.contains(root, name, &metadata, wait);
         if metadata.is_dir() {
             return Ok(Found::Folder);
-        } else if !metadata.is_file() || self.is_private(root, name, &metadata, wait)? {
+        } else if !metadata.is_file() || self.private.as_ref().map_or(Ok(false), is_in)? {
             return Err(ErrorKind::NotFound.into());
         }
         let (folder, path) = match &self.descriptors {
@@ -121,16 +122,6 @@ impl Root {
         // Without O_NONBLOCK, a lease on the file would make this wait for its holder.
         let flags = OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
         Ok(Found::File(fcntl::openat(folder, &path, flags, Mode::empty())?.into(), metadata))
-    }
-
-    fn is_private(
-        &self,
-        root: &File,
-        name: &Path,
-        file: &Metadata,
-        wait: DiskWait,
-    ) -> io::Result<bool> {
-        self.private.as_ref().map_or(Ok(false), |private| private.contains(root, name, file, wait))
     }
 }
 

@@ -1,0 +1,80 @@
+//! Looking up the members of many requests in one read of the database.
+//!
+//! SQLite locks a file at the start of every read and unlocks it at the end, which costs more than
+//! finding a row. So a worker that has looked up its own member goes on to those of the requests
+//! that are still queued, in one transaction. All of them arrived before that began, so each sees
+//! every login and logout that came before it.
+
+use std::mem;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::token::SessionToken;
+use super::{Member, store};
+use crate::db::{DbError, DbGuard, DbPool, TIMEOUT};
+
+/// Bounds the list, and how long a worker is kept from its own reply.
+const MAX_WAITING: usize = 128;
+/// For fewer than this, beginning and ending a transaction costs more than it saves.
+const MIN_BATCH: usize = 4;
+
+/// Being here is only an offer. A lookup that nobody has done is done by its own job.
+static WAITING: Mutex<Vec<Weak<Lookup>>> = Mutex::new(Vec::new());
+
+/// The question of who sent one request.
+pub struct Lookup {
+    /// The database that knows.
+    pub pool: Arc<DbPool>,
+    /// The oldest first.
+    tokens: Vec<SessionToken>,
+    /// Present once another job has asked. It may have found nobody.
+    answer: Mutex<Option<Option<Member>>>,
+}
+
+impl Lookup {
+    /// Call this once the request has arrived. It does not wait.
+    pub fn queue(pool: &Arc<DbPool>, tokens: Vec<SessionToken>) -> Arc<Self> {
+        let lookup = Arc::new(Self { pool: Arc::clone(pool), tokens, answer: Mutex::default() });
+        // MySQL's cost is the round trips, which are better spread over the pool's connections.
+        if pool.file().is_some() {
+            let mut waiting = WAITING.lock().unwrap();
+            if waiting.len() < MAX_WAITING {
+                waiting.push(Arc::downgrade(&lookup));
+            }
+        }
+        lookup
+    }
+
+    /// Whoever is logged in with the newest token that is still good.
+    pub fn member(&self) -> Result<Option<Member>, DbError> {
+        if let Some(member) = self.answer.lock().unwrap().take() {
+            return Ok(member);
+        }
+        let mut connection = self.pool.borrow(TIMEOUT)?;
+        let member = self.ask(&mut connection)?;
+        let waiting = mem::take(&mut *WAITING.lock().unwrap());
+        if waiting.len() >= MIN_BATCH {
+            // After a failure, the rest ask for themselves, and each gets an error of its own.
+            _ = connection.transaction(|connection| self.answer_others(&waiting, connection));
+        }
+        Ok(member)
+    }
+
+    fn answer_others(
+        &self,
+        waiting: &[Weak<Self>],
+        connection: &mut DbGuard,
+    ) -> Result<(), DbError> {
+        for other in waiting.iter().filter_map(Weak::upgrade) {
+            if Arc::ptr_eq(&other.pool, &self.pool) && !std::ptr::eq(&*other, self) {
+                let member = other.ask(connection)?;
+                *other.answer.lock().unwrap() = Some(member);
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&self, connection: &mut DbGuard) -> Result<Option<Member>, DbError> {
+        let find = |token| store::find_member(connection, token).transpose();
+        self.tokens.iter().rev().find_map(find).transpose()
+    }
+}
