@@ -142,9 +142,7 @@ fn stalled_downloads_leave_room_for_other_files() -> Verdict {
         fetch(&mut client, 0, LARGE)?;
         // Once this is answered, the reply before it has let go of its file.
         client.get("/demo/hello")?;
-        let descriptors = fs::read_dir(format!("/proc/{}/fd", server.process().0))?;
-        let mut files = descriptors.flatten().flat_map(|entry| fs::read_link(entry.path()));
-        let is_kept = files.any(|file| file.ends_with("0"));
+        let is_kept = server.process().open_files()?.iter().any(|file| file.ends_with("0"));
         Failure::unless(is_kept, "a request", "a closed file", "an open one")
     })
 }

@@ -5,8 +5,7 @@ mod common;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::process::ExitCode;
-use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, thread};
 
 use common::{SETTLING, trial};
 use libtest_mimic::Arguments;
@@ -14,25 +13,8 @@ use nix::sys::signal::{SIGCONT, SIGSTOP};
 use serde_json::Value;
 use socket2::{Domain, Socket, Type};
 use stepwise_suite::{
-    Failure, Fixture, Program, Running, Verdict, eventually, raise_descriptor_limit, request,
+    Fixture, PATIENCE, Program, Verdict, expect_no_spin, raise_descriptor_limit, request,
 };
-
-fn falls_asleep(server: &Running) -> Verdict {
-    let cpu = || -> io::Result<Duration> {
-        Ok(server.process().threads()?.iter().map(|it| it.cpu).sum())
-    };
-    eventually(|| {
-        let before = cpu()?;
-        thread::sleep(Duration::from_millis(200));
-        let used = cpu()?.saturating_sub(before);
-        Failure::unless(
-            used < Duration::from_millis(10),
-            "nothing more",
-            format_args!("{used:?} of CPU"),
-            "sleep",
-        )
-    })
-}
 
 /// A file of the first size is sent from memory, and of the second with `sendfile`.
 fn half_closed_slow_readers_get_everything(program: &Program) -> Verdict {
@@ -47,7 +29,7 @@ fn half_closed_slow_readers_get_everything(program: &Program) -> Verdict {
         let mut client = server.connect()?;
         client.send(request(&format!("GET /{count}"), &[]).repeat(count))?;
         client.half_close()?;
-        falls_asleep(&server)?;
+        expect_no_spin(server.process(), "a half close, and nothing read", &[])?;
         (0..count).try_for_each(|_| client.reply()?.expect_ok(&content))?;
     }
     Ok(())
@@ -65,6 +47,7 @@ fn replies_that_begin_on_a_full_socket_arrive(program: &Program) -> Verdict {
         let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
         socket.set_recv_buffer_size(4096)?;
         socket.set_tcp_mss(536)?;
+        socket.set_read_timeout(Some(PATIENCE))?;
         socket.connect(&server.address.into())?;
         let (mut stream, mut replies) = (TcpStream::from(socket), String::new());
         // Each client has its own order of files: the digits of its number, in base three.

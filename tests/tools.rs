@@ -202,9 +202,8 @@ fn its_loop_does_not_close_a_deleted_download(_: &Program) -> Verdict {
     std::fs::write(&path, vec![0; SIZE])?;
     client.send(request("GET /download", &[]))?;
     let is_open = || {
-        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", server.process().0)).unwrap();
-        let mut files = descriptors.flatten().flat_map(|it| std::fs::read_link(it.path()));
-        files.any(|file| file.to_string_lossy().contains("download"))
+        let files = server.process().open_files().unwrap();
+        files.iter().any(|file| file.to_string_lossy().contains("download"))
     };
     let calls = || std::fs::read_to_string(server.folder().join("calls"));
     eventually(|| {

@@ -1,12 +1,16 @@
-//! What only a database in a file can do: be deleted, be downloaded, and hold anything at all.
+//! What only a database in a file can do: be deleted, be downloaded, hold anything at all, and
+//! share one read among requests.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use std::{fs, thread};
 
+use nix::sys::signal::{SIGCONT, SIGSTOP};
 use stepwise::db::{DbError, TIMEOUT};
-use stepwise_suite::{Program, Running, Verdict, log_in, member_page, register, request};
+use stepwise_suite::{
+    Failure, Program, Running, Verdict, eventually, log_in, member_page, register, request,
+};
 
 use crate::await_report;
 use crate::backend::Backend;
@@ -161,4 +165,37 @@ pub fn cells_of_any_type_and_size_are_survived(program: &Program, backend: &Back
         page.expect(page.body.len() < 4096, "a short page")?;
     }
     Ok(())
+}
+
+pub fn queued_members_share_a_read(program: &Program, backend: &Backend) -> Verdict {
+    const NAMES: [&str; 3] = ["Adaline", "Bobbie", "Cyrilla"];
+    let server = backend.serve(program).with(["--loops", "1", "--workers", "1"]).start()?;
+    let mut requests = Vec::new();
+    for name in NAMES {
+        let cookie = register(server.address, name, PASSWORD)?.cookie_field()?;
+        requests.push(request("GET /account", &[&cookie]));
+    }
+    let mut clients = (0..60).map(|_| server.connect()).collect::<Result<Vec<_>, _>>()?;
+    clients.iter_mut().try_for_each(|client| client.get("/demo/hello").map(drop))?;
+    // The server is stopped meanwhile, so that it finds all the requests in one turn.
+    let mut ask_together = |statuses: [u16; 3]| -> Verdict {
+        server.signal(SIGSTOP)?;
+        clients.iter_mut().zip(requests.iter().cycle()).try_for_each(|(it, text)| it.send(text))?;
+        server.signal(SIGCONT)?;
+        for (client, (name, status)) in clients.iter_mut().zip(NAMES.iter().zip(statuses).cycle()) {
+            let page = client.reply()?.with_status(status)?;
+            page.expect(page.text().contains(name) == (status == 200), "only the right name")?;
+        }
+        Ok(())
+    };
+    eventually(|| {
+        let before = server.counter("/database/borrows")?;
+        ask_together([200, 200, 200])?;
+        let borrows = server.counter("/database/borrows")? - before;
+        Failure::unless(borrows < 20, "60 requests", format_args!("{borrows} borrows"), "a few")
+    })?;
+    backend.execute("DELETE FROM stepwise_logins WHERE name_key = 'bobbie'");
+    ask_together([200, 303, 200])?;
+    backend.execute("UPDATE stepwise_accounts SET name = x'ff' WHERE name_key = 'cyrilla'");
+    ask_together([200, 303, 500])
 }

@@ -85,6 +85,7 @@ fn main() -> ExitCode {
         a_start_waits_for_another_that_is_setting_up,
         cells_of_any_type_and_size_are_survived,
     ));
+    all.extend(trials!(["step6", "step7"], Dialect::Sqlite, file: queued_members_share_a_read));
     if cfg!(feature = "mysql") {
         all.extend(on_both(Dialect::MySql));
         all.extend(trials!(["step5", "step6", "step7", "step8"], Dialect::MySql, network:

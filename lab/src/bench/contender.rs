@@ -127,7 +127,8 @@ impl Catalogue {
             note(account);
             return Ok(server.map(Contender::Packaged));
         }
-        if command.starts_with("step7")
+        let lever = LEVERS.iter().find(|lever| lever.name == command);
+        if lever.map_or(command, |lever| lever.step).starts_with("step7")
             && let Err(error) = try_io_uring()
         {
             note(format!("Skipped step7, as io_uring cannot be used here: {error}."));

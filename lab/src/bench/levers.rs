@@ -17,13 +17,13 @@ use crate::repository;
 pub struct Lever {
     /// How the server is named in an experiment.
     pub name: &'static str,
-    step: &'static str,
+    pub step: &'static str,
     file: &'static str,
     with: &'static str,
     without: &'static str,
 }
 
-pub const LEVERS: [Lever; 21] = [
+pub const LEVERS: [Lever; 23] = [
     Lever {
         name: "no file cache",
         step: "step6",
@@ -116,6 +116,13 @@ pub const LEVERS: [Lever; 21] = [
         without: "&*self.handler, now); self.offload.submit();",
     },
     Lever {
+        name: "no shared lookup",
+        step: "step6",
+        file: "src/site/accounts/lookup.rs",
+        with: "if pool.file().is_some()",
+        without: "if pool.file().is_some() && false",
+    },
+    Lever {
         name: "no short turns",
         step: "step6",
         file: "src/engine/per_core.rs",
@@ -163,6 +170,13 @@ pub const LEVERS: [Lever; 21] = [
         file: "src/engine/uring/sendfile.rs",
         with: "let cached = page_cache::",
         without: "let cached = 0; let _ = || page_cache::",
+    },
+    Lever {
+        name: "no short waits",
+        step: "step8",
+        file: "src/runtime/reactor.rs",
+        with: "MAX_EVENTS: usize = 128",
+        without: "MAX_EVENTS: usize = 1024",
     },
     Lever {
         name: "blocking sleep",

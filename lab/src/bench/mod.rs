@@ -17,7 +17,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::experiments::{Case, Experiment, Folder, Subject};
 use crate::machine::Machine;
-use crate::report::{Group, Report, Row, grouped, number};
+use crate::report::{Group, Metric, Report, Row, grouped, number};
 pub use contender::{Catalogue, is_peer};
 use folder::Listing;
 use supplies::Supplies;
@@ -104,6 +104,10 @@ pub fn run(experiment: &Experiment, servers: &[String], effort: Effort) -> anyho
         }
     }
     // ANCHOR_END: rounds
+    groups.retain(|group| !group.rows.is_empty());
+    if experiment.causes.contains(&Metric::OverFirst) {
+        groups.iter_mut().for_each(Group::pair_with_first);
+    }
 
     let flag = if experiment.name == "race" { " --server" } else { "" };
     let quoted = servers.iter().map(|server| {

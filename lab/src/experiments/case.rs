@@ -99,6 +99,11 @@ impl Case {
         Self { headline, ..self }
     }
 
+    /// Fewer rounds than the experiment's own, and each `stretch` times as long.
+    pub fn in_rounds(self, rounds: u32, stretch: u32) -> Self {
+        Self { rounds: Some(rounds), stretch, ..self }
+    }
+
     pub fn with_flag(mut self, flag: &'static str, value: &'static str) -> Self {
         self.flags.push((flag, value));
         self

@@ -3,6 +3,7 @@
 mod case;
 mod designs;
 mod expectation;
+mod levers;
 mod pressure;
 pub mod race;
 mod savings;

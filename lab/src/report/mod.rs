@@ -94,11 +94,15 @@ impl Row {
     /// The spread of this row's figure over `other`'s, taken round by round so that the machine's
     /// drift cancels. `None` unless both have a figure for every round.
     pub fn ratio_to(&self, other: &Self, metric: Metric) -> Option<[f64; 3]> {
+        spread(self.paired_ratios(other, metric)?)
+    }
+
+    fn paired_ratios(&self, other: &Self, metric: Metric) -> Option<Vec<f64>> {
         let (ours, theirs) = (self.rounds.get(&metric)?, other.rounds.get(&metric)?);
         let ratios: Vec<f64> =
             ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
         let are_paired = ours.len() == theirs.len() && ratios.iter().all(|ratio| ratio.is_finite());
-        spread(ratios).filter(|_| are_paired)
+        are_paired.then_some(ratios)
     }
 
     pub fn median(&self, metric: Metric) -> Option<f64> {
@@ -129,6 +133,15 @@ fn spread(mut values: Vec<f64>) -> Option<[f64; 3]> {
 impl Group {
     pub fn row(&self, server: &str) -> Option<&Row> {
         self.rows.iter().find(|row| row.server == server)
+    }
+
+    /// Gives every row but the first its [`Metric::OverFirst`].
+    pub fn pair_with_first(&mut self) {
+        let Some((first, others)) = self.rows.split_first_mut() else { return };
+        for row in others {
+            let ratios = row.paired_ratios(first, self.headline).unwrap_or_default();
+            ratios.into_iter().for_each(|ratio| row.note(Metric::OverFirst, ratio));
+        }
     }
 
     /// The rows that have a headline figure, with that figure, the best first.

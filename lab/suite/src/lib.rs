@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use checks::accounts::{log_in, member_page, register};
 pub use checks::all as checks;
-pub use checks::stages::{MILESTONES, StageCheck, stage};
+pub use checks::stages::{MILESTONES, StageCheck, expect_no_spin, stage};
 pub use client::Client;
 pub use failure::{Failure, Outcome, Verdict, eventually};
 pub use fixture::Fixture;

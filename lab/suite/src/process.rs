@@ -26,6 +26,12 @@ impl Process {
         Ok(fs::read_dir(self.path("fd"))?.count())
     }
 
+    /// What its descriptors lead to. A deleted file's name ends in " (deleted)".
+    pub fn open_files(self) -> io::Result<Vec<PathBuf>> {
+        let descriptors = fs::read_dir(self.path("fd"))?.flatten();
+        Ok(descriptors.flat_map(|entry| fs::read_link(entry.path())).collect())
+    }
+
     /// The threads that are alive now.
     pub fn threads(self) -> io::Result<Vec<ThreadUsage>> {
         let usage = |task: &Path| {

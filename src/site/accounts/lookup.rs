@@ -26,14 +26,21 @@ pub struct Lookup {
     pub pool: Arc<DbPool>,
     /// The oldest first.
     tokens: Vec<SessionToken>,
-    /// Present once another job has asked. It may have found nobody.
-    answer: Mutex<Option<Option<Member>>>,
+    state: Mutex<State>,
+}
+
+enum State {
+    Queued,
+    /// Another job has asked. It may have found nobody.
+    Answered(Option<Member>),
+    /// Its own job is running, and takes no answer any more.
+    Begun,
 }
 
 impl Lookup {
     /// Call this once the request has arrived. It does not wait.
     pub fn queue(pool: &Arc<DbPool>, tokens: Vec<SessionToken>) -> Arc<Self> {
-        let lookup = Arc::new(Self { pool: Arc::clone(pool), tokens, answer: Mutex::default() });
+        let lookup = Arc::new(Self { pool: Arc::clone(pool), tokens, state: State::Queued.into() });
         // MySQL's cost is the round trips, which are better spread over the pool's connections.
         if pool.file().is_some() {
             let mut waiting = WAITING.lock().unwrap();
@@ -44,33 +51,37 @@ impl Lookup {
         lookup
     }
 
+    // ANCHOR: member
     /// Whoever is logged in with the newest token that is still good.
     pub fn member(&self) -> Result<Option<Member>, DbError> {
-        if let Some(member) = self.answer.lock().unwrap().take() {
+        let state = mem::replace(&mut *self.state.lock().unwrap(), State::Begun);
+        if let State::Answered(member) = state {
             return Ok(member);
         }
         let mut connection = self.pool.borrow(TIMEOUT)?;
         let member = self.ask(&mut connection)?;
-        let waiting = mem::take(&mut *WAITING.lock().unwrap());
-        if waiting.len() >= MIN_BATCH {
-            // After a failure, the rest ask for themselves, and each gets an error of its own.
-            _ = connection.transaction(|connection| self.answer_others(&waiting, connection));
-        }
+        // After a failure, the rest ask for themselves, and each gets an error of its own.
+        _ = self.answer_queued(&mut connection);
         Ok(member)
     }
+    // ANCHOR_END: member
 
-    fn answer_others(
-        &self,
-        waiting: &[Weak<Self>],
-        connection: &mut DbGuard,
-    ) -> Result<(), DbError> {
-        for other in waiting.iter().filter_map(Weak::upgrade) {
-            if Arc::ptr_eq(&other.pool, &self.pool) && !std::ptr::eq(&*other, self) {
-                let member = other.ask(connection)?;
-                *other.answer.lock().unwrap() = Some(member);
-            }
+    fn answer_queued(&self, connection: &mut DbGuard) -> Result<(), DbError> {
+        let waiting = mem::take(&mut *WAITING.lock().unwrap());
+        let mut queued = waiting.iter().filter_map(Weak::upgrade).filter(|other| {
+            Arc::ptr_eq(&other.pool, &self.pool)
+                && matches!(*other.state.lock().unwrap(), State::Queued)
+        });
+        if queued.clone().take(MIN_BATCH).count() < MIN_BATCH {
+            return Ok(());
         }
-        Ok(())
+        connection.transaction(|connection| {
+            queued.try_for_each(|other| {
+                let member = other.ask(connection)?;
+                *other.state.lock().unwrap() = State::Answered(member);
+                Ok(())
+            })
+        })
     }
 
     fn ask(&self, connection: &mut DbGuard) -> Result<Option<Member>, DbError> {

@@ -125,7 +125,8 @@ impl Entry {
     pub fn open_file(&self, root: &Root, wait: DiskWait) -> Option<(Arc<File>, Metadata)> {
         // A file that cannot be watched may be on NFS, where only `open` asks the other machine.
         let file = self.file.upgrade().filter(|_| self.watched_in.load(Relaxed) != 0)?;
-        // By name, so that a move which the watcher missed cannot go unseen for long.
+        // By name, so that a move which the watcher missed cannot go unseen for long. The watcher
+        // has vouched for the folders on the way, so they are spared the checks of `is_in_place`.
         let metadata = match wait {
             DiskWait::Allowed => fs::symlink_metadata(root.join(&self.name)),
             DiskWait::Never => root.stat(&self.name, wait),

@@ -56,7 +56,7 @@ fn case(work: &str, peers: &[&str], traffic: impl Into<Option<Traffic>>) -> Case
 /// Rounds of a whole second. The steps read each cached file again once a second, and a shorter
 /// round on a fresh server would leave that cost out.
 fn for_a_second(case: Case) -> Case {
-    Case { stretch: 4, rounds: Some(5), ..case }
+    case.in_rounds(7, 8)
 }
 
 fn on_folder(work: &str, folder: Folder) -> Case {
@@ -68,10 +68,8 @@ fn on_files() -> Vec<Case> {
     let files = |count, size| Files { count, size }.over(256);
     let by_cpu = |work, peers, traffic| case(work, peers, traffic).judged_by(CpuPerRequest);
     // Few connections, so that few replies are still under way when a round ends.
-    let large = |work, count| Case {
-        stretch: 2,
-        rounds: Some(5),
-        ..by_cpu(work, &FILE_SERVERS[..], Files { count, size: 4 * MIB }.over(16))
+    let large = |work, count| {
+        by_cpu(work, &FILE_SERVERS[..], Files { count, size: 4 * MIB }.over(16)).in_rounds(15, 2)
     };
     vec![
         on_folder("Real folder, mixed sizes", Folder::MixedSizes),
@@ -101,16 +99,14 @@ fn on_routes() -> Vec<Case> {
         by_cpu("Hello, a connection per request", hello.clone().reconnecting()),
         by_cpu("Hello, a 700-byte head", Traffic { fields: BROWSER_FIELDS, ..hello }),
         case("Member page, 64 clients", &["axum", "axum --on-loop"], Account.over(64)),
-        Case { rounds: Some(3), ..idle.judged_by(Memory) },
+        idle.judged_by(Memory).in_rounds(3, 1),
     ]
 }
 
 fn beside_slow_work() -> Vec<Case> {
     let steady = |work, background| Case {
-        stretch: 3,
-        rounds: Some(3),
         background,
-        ..case(work, &[], Hello.over(16).at_rate(1000.0)).judged_by(P99)
+        ..case(work, &[], Hello.over(16).at_rate(1000.0)).judged_by(P99).in_rounds(3, 6)
     };
     let cold = for_a_second(beside_downloads(true, &[&OURS[..], &["nginx"]].concat()));
     let slow = SLOW_JOBS.map(|(work, path)| steady(work, Some(Route(path).over(32))));
@@ -123,8 +119,8 @@ pub fn experiment() -> Experiment {
         question: "How do steps 6 to 8 do against nginx, h2o, lighttpd, hyper, may_minihttp and axum?",
         cases: [on_files(), on_routes(), beside_slow_work()].concat(),
         pinning: Pinning::Apart(1),
-        rounds: 7,
-        round: Duration::from_millis(250),
+        rounds: 17,
+        round: Duration::from_millis(125),
         causes: &[Rate, P99, CpuPerRequest, Downloads],
         verdict: Some(scoreboard::summary),
         ..Experiment::usual()

@@ -16,6 +16,7 @@ mod subject;
 
 use crate::inside::tracer;
 use crate::{Fixture, Outcome, Process, Program, Run, Target, Verdict};
+pub use scene::expect_no_spin;
 use subject::Subject;
 
 pub const MILESTONES: usize = 10;
