@@ -8,6 +8,7 @@ use std::process::{Command, ExitCode};
 
 use common::trial;
 use libtest_mimic::Arguments;
+use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use stepwise_suite::{
     Client, Failure, Program, Running, Verdict, eventually, raise_descriptor_limit, request,
 };
@@ -172,16 +173,35 @@ fn a_move_that_inotify_misses_is_seen_when_the_entry_expires(_: &Program) -> Ver
     eventually(|| server.get("/a/file")?.expect_status(404))
 }
 
-/// strace has the first look for the file fail, as it would in a root that is being deleted.
-fn a_file_that_is_not_found_is_looked_for_again(_: &Program) -> Verdict {
-    let options = ["-Dfo", "calls", "-P", "file", "-e", "inject=openat2:error=ENOENT:when=1"];
+/// strace holds up the first look for the file, and meanwhile its root is replaced and deleted.
+fn a_file_is_looked_for_again_only_in_a_new_root(_: &Program) -> Verdict {
+    let options = ["-Dfo", "calls", "-P", "file", "-e", "inject=openat2:delay_enter=1s:when=1"];
     let program = Program::new("strace").with(options).with([env!("CARGO_BIN_EXE_step6")]);
-    let mut server =
-        program.with(["--root", "site"]).after("mkdir site; echo here >site/file").start()?;
-    server.get("/file")?.expect_ok("here\n")?;
-    server.stop()?;
-    assert!(std::fs::read_to_string(server.folder().join("calls"))?.contains("INJECTED"));
-    Ok(())
+    let program = program.with(["--root", "site", "--loops", "1"]);
+    let server = program.after("mkdir site new; echo here | tee site/file >new/file").start()?;
+    let (folder, mut client) = (server.folder().to_owned(), server.connect()?);
+    let looks =
+        || std::fs::read_to_string(folder.join("calls")).map(|it| it.matches("openat2(").count());
+    client.send(request("GET /file", &[]))?;
+    eventually(|| Failure::unless(looks()? > 0, "a request", "nothing", "a look for the file"))?;
+    renameat2(
+        AT_FDCWD,
+        &folder.join("site"),
+        AT_FDCWD,
+        &folder.join("new"),
+        RenameFlags::RENAME_EXCHANGE,
+    )
+    .unwrap();
+    std::fs::remove_dir_all(folder.join("new"))?;
+    client.reply()?.expect_ok("here\n")?;
+
+    std::fs::remove_file(folder.join("site/file"))?;
+    // Any event ends the trust in the root's descriptor, even one from a folder above it.
+    eventually(|| {
+        let before = looks()?;
+        client.get("/file")?.expect_status(404)?;
+        Failure::unless(looks()? == before + 1, "a request", "two looks", "one")
+    })
 }
 
 /// The calls that step 7's loop made, once it has been stopped.
@@ -254,7 +274,7 @@ fn main() -> ExitCode {
         trial("step7", "deleted_download", its_loop_does_not_close_a_deleted_download),
         trial("step7", "hard_link", its_loop_does_not_stat_the_database),
         trial("step6", "missed_move", a_move_that_inotify_misses_is_seen_when_the_entry_expires),
-        trial("step6", "second_look", a_file_that_is_not_found_is_looked_for_again),
+        trial("step6", "second_look", a_file_is_looked_for_again_only_in_a_new_root),
         trial("step4", "no_stat", a_cached_file_costs_no_stat),
         trial("step6", "stays_open", a_file_in_demand_stays_open),
         trial("step6", "without_inotify", without_inotify_a_change_is_still_seen),

@@ -201,16 +201,20 @@ fn databases() {
 fn step6() {
     let switches = |step| figure("loops", "", step, SwitchesPerRequest);
     let unbatched = ratio("levers", "Member", ["no batched hand-off", "step6"], SwitchesPerRequest);
-    let verdict = recorded("levers").unwrap().conclusion;
     check(
         "step6",
         &[
-            ("What each trick bought", verdict.contains("two rounds of three.")),
             ("Step 5 keeps passing its core", switches("step5") > 0.3),
             ("step 6 almost never switches", switches("step6") < 0.1),
             ("The batched hand-off cuts *switches each*", unbatched > 1.0),
         ],
     );
+}
+
+#[test]
+fn every_lever_shows_its_worth() {
+    let conclusion = recorded("levers").unwrap().conclusion;
+    assert!(conclusion.contains("did worse") && !conclusion.contains("Not shown"), "{conclusion}");
 }
 
 #[test]

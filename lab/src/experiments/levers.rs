@@ -9,6 +9,9 @@ use crate::machine::Pinning;
 use crate::report::Metric::*;
 use crate::report::Report;
 
+/// The stretch that makes a round take in the reading of each cached file, once a second.
+const SECOND: u32 = 10;
+
 pub fn experiment() -> Experiment {
     let case =
         |work, undone: &[&str], traffic| Case::new(work, &[&["step6"], undone].concat(), traffic);
@@ -38,14 +41,16 @@ pub fn experiment() -> Experiment {
                 &["no remembered heads", "no kept root", "no kept proc"],
                 files(24_000, 8 * KIB),
             )
-            .in_rounds(9, 3),
-            case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB)),
+            .in_rounds(9, SECOND),
+            case("1,000 files of 100 KiB", &["no kept descriptors"], files(1000, 100 * KIB))
+                .in_rounds(9, SECOND),
             case("800 KiB file", &["no cork"], Subject::file(800 * KIB).over(64)),
             Case::new(
                 "Real folder, on step7",
                 &["step7", "no sendmsg", "no medium copies"],
                 real_folder,
-            ),
+            )
+            .in_rounds(21, SECOND),
             Case::new("100 KiB file, on step7", &["step7", "no sendfile"], files(1, 100 * KIB)),
             case(
                 "Hello, 16 pipelined",
@@ -89,24 +94,23 @@ pub fn experiment() -> Experiment {
     }
 }
 
-/// Names the rows that did not do worse than their group's first in two rounds of every three.
+/// Counts the rows that did worse than their group's first in three rounds of every four.
 fn verdict(report: &Report) -> String {
-    let mut unclear = Vec::new();
+    let (mut clear, mut unclear) = (0, String::new());
     for group in &report.groups {
+        let is_worse = |[low, high]: [f64; 2]| {
+            if group.headline.more_is_better() { high < 1.0 } else { low > 1.0 }
+        };
         for row in group.rows.iter().skip(1) {
-            let ratios = row.rounds.get(&OverFirst).map_or(&[][..], Vec::as_slice);
-            let is_worse = |ratio: &&f64| {
-                if group.headline.more_is_better() { **ratio < 1.0 } else { **ratio > 1.0 }
-            };
-            if ratios.is_empty() || 3 * ratios.iter().filter(is_worse).count() < 2 * ratios.len() {
-                unclear.push(format!("{} ({})", row.server, group.work));
+            if row.middle_half(OverFirst).is_some_and(is_worse) {
+                clear += 1;
+            } else {
+                unclear += &format!(" Not shown: {} ({}).", row.server, group.work);
             }
         }
     }
-    let but = if unclear.is_empty() { "" } else { ", except for: " };
     format!(
-        "Each row did worse than the first in at least two rounds of three{but}{}.",
-        unclear.join("; ")
+        "{clear} rows did worse than their first row in three rounds of four, or more.{unclear}"
     )
 }
 
@@ -119,7 +123,11 @@ mod tests {
     fn a_lever_counts_if_it_loses_most_rounds_however_the_machine_drifts() {
         let mut report = recorded("levers").unwrap();
         report.groups.truncate(1);
-        let rates = [[100.0, 200.0, 400.0], [99.0, 198.0, 900.0], [10.0, 200.0, 401.0]];
+        let rates = [
+            [100.0, 200.0, 400.0, 100.0, 100.0],
+            [99.0, 198.0, 900.0, 99.0, 98.0],
+            [10.0, 200.0, 401.0, 10.0, 10.0],
+        ];
         let group = &mut report.groups[0];
         group.rows.truncate(rates.len());
         for (row, rates) in group.rows.iter_mut().zip(rates) {
@@ -127,7 +135,8 @@ mod tests {
         }
         group.pair_with_first();
         assert_eq!(group.rows[1].median(OverFirst), Some(0.99));
-        let unclear = format!("except for: {} ({}).", group.rows[2].server, group.work);
-        assert!(super::verdict(&report).ends_with(&unclear));
+        let unclear = format!("or more. Not shown: {} ({}).", group.rows[2].server, group.work);
+        let verdict = super::verdict(&report);
+        assert!(verdict.starts_with("1 ") && verdict.ends_with(&unclear), "{verdict}");
     }
 }

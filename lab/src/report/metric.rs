@@ -48,7 +48,7 @@ impl Metric {
             Self::QueueWait => "queue wait",
             Self::DatabaseWait => "pool wait",
             Self::Downloads => "downloads a second",
-            Self::OverFirst => "over the first",
+            Self::OverFirst => "over first row",
         }
     }
 
@@ -80,7 +80,7 @@ impl Metric {
             Self::ServerLoad | Self::ClientLoad | Self::ClientBacklog => {
                 format!("{:.0}%", value * 100.0)
             }
-            Self::OverFirst => format!("{value:.2}×"),
+            Self::OverFirst => format!("{value:.2}"),
             Self::Memory => format!("{} MiB", number(value / f64::from(1 << 20))),
             _ if value < 1e-3 => format!("{} µs", number(value * 1e6)),
             _ if value < 1.0 => format!("{} ms", number(value * 1e3)),

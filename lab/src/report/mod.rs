@@ -105,6 +105,14 @@ impl Row {
         are_paired.then_some(ratios)
     }
 
+    /// The lower and the upper quartile, between which half of the rounds lie.
+    pub fn middle_half(&self, metric: Metric) -> Option<[f64; 2]> {
+        let mut values = self.rounds.get(&metric)?.clone();
+        values.sort_by(f64::total_cmp);
+        let last = values.len().checked_sub(1)?;
+        Some([values[last / 4], values[last - last / 4]])
+    }
+
     pub fn median(&self, metric: Metric) -> Option<f64> {
         Some(self.spread(metric)?[1])
     }
@@ -135,10 +143,11 @@ impl Group {
         self.rows.iter().find(|row| row.server == server)
     }
 
-    /// Gives every row but the first its [`Metric::OverFirst`].
+    /// Gives every row but the first its [`Metric::OverFirst`], unless either had errors.
     pub fn pair_with_first(&mut self) {
         let Some((first, others)) = self.rows.split_first_mut() else { return };
-        for row in others {
+        for row in others.iter_mut().filter(|row| row.errors.is_empty() && first.errors.is_empty())
+        {
             let ratios = row.paired_ratios(first, self.headline).unwrap_or_default();
             ratios.into_iter().for_each(|ratio| row.note(Metric::OverFirst, ratio));
         }

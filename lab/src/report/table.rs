@@ -53,6 +53,12 @@ impl Report {
             Some([low, median, high]) if metric == group.headline && high > low && median > 0.0 => {
                 format!("{} ±{:.0}%", metric.format(median), 50.0 * (high - low) / median)
             }
+            Some([_, median, _])
+                if let (Metric::OverFirst, Some(half)) = (metric, row.middle_half(metric)) =>
+            {
+                let [low, high] = half.map(|ratio| metric.format(ratio));
+                format!("{}× ({low}–{high})", metric.format(median))
+            }
             Some([_, median, _]) => metric.format(median),
         };
         let cells = |row: &Row| {
@@ -103,7 +109,8 @@ impl Report {
             // Keep a figure on one line with its unit. Its spread, and the errors, may wrap.
             let errors = table.heading.len() - 1;
             for cell in table.rows.iter_mut().flat_map(|row| &mut row[1..errors]) {
-                *cell = cell.replace(' ', "\u{a0}").replace("\u{a0}±", " ±");
+                *cell =
+                    cell.replace(' ', "\u{a0}").replace("\u{a0}±", " ±").replace("\u{a0}(", " (");
             }
             format!("**{}**\n\n{}\n", group.work, table.markdown())
         };

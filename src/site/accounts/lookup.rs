@@ -2,8 +2,8 @@
 //!
 //! SQLite locks a file at the start of every read and unlocks it at the end, which costs more than
 //! finding a row. So a worker that has looked up its own member goes on to those of the requests
-//! that are still queued, in one transaction. All of them arrived before that began, so each sees
-//! every login and logout that came before it.
+//! that are still queued, in one transaction. All of them arrived before that began, so none
+//! misses a logout that was finished before it was sent.
 
 use std::mem;
 use std::sync::{Arc, Mutex, Weak};
@@ -33,7 +33,7 @@ enum State {
     Queued,
     /// Another job has asked. It may have found nobody.
     Answered(Option<Member>),
-    /// Its own job is running, and takes no answer any more.
+    /// Its own job has begun, and will not look here again.
     Begun,
 }
 
@@ -64,7 +64,6 @@ impl Lookup {
         _ = self.answer_queued(&mut connection);
         Ok(member)
     }
-    // ANCHOR_END: member
 
     fn answer_queued(&self, connection: &mut DbGuard) -> Result<(), DbError> {
         let waiting = mem::take(&mut *WAITING.lock().unwrap());
@@ -83,6 +82,7 @@ impl Lookup {
             })
         })
     }
+    // ANCHOR_END: member
 
     fn ask(&self, connection: &mut DbGuard) -> Result<Option<Member>, DbError> {
         let find = |token| store::find_member(connection, token).transpose();

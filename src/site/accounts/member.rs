@@ -21,7 +21,8 @@ impl Member {
     /// Has a worker look up the member who sent `request`, and then call `answer`.
     ///
     /// Anybody else is sent to the login form, and a form from another site is refused.
-    /// No connection is held while `answer` runs, so it is free to borrow one.
+    /// No connection is held while `answer` runs, so it is free to borrow one. The login was good
+    /// at some moment after the request arrived, and may have ended while the job was queued.
     pub fn only(
         request: &Request,
         pool: &Arc<DbPool>,

@@ -136,13 +136,14 @@ impl Files {
 
     fn open(&self, name: &Path, received: Instant, wait: DiskWait) -> io::Result<Found> {
         let kept = self.cache.root_folder(&self.root, received);
-        let is_still_root = || {
-            let pair = kept.as_ref().zip(self.cache.root_folder(&self.root, Instant::now()));
-            pair.is_some_and(|(before, now)| Arc::ptr_eq(before, &now))
+        let is_root = |kept: &Arc<File>| {
+            let root = self.cache.root_folder(&self.root, Instant::now());
+            root.is_some_and(|root| Arc::ptr_eq(kept, &root))
         };
         match self.root.open(kept.as_deref(), name, wait) {
             // The root may have been swapped just now, and the old one be half deleted.
-            Err(error) if error.kind() == ErrorKind::NotFound && !is_still_root() => {}
+            Err(error)
+                if error.kind() == ErrorKind::NotFound && !kept.as_ref().is_some_and(is_root) => {}
             // A rush of clients can use up the descriptors before the cache has noticed it.
             Err(error) if error.raw_os_error() == Some(Errno::EMFILE as i32) => {
                 // Closing a deleted file can wait for the disk.
