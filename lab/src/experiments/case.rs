@@ -99,7 +99,7 @@ impl Case {
         Self { headline, ..self }
     }
 
-    /// Fewer rounds than the experiment's own, and each `stretch` times as long.
+    /// At most as many rounds as the experiment's own, and each `stretch` times as long.
     pub fn in_rounds(self, rounds: u32, stretch: u32) -> Self {
         Self { rounds: Some(rounds), stretch, ..self }
     }
