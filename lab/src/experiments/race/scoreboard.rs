@@ -12,12 +12,17 @@ pub const LEGEND: &str = "Each ratio is the median over paired rounds, with the 
 /// that does not block its loop.
 const ALWAYS_SHOWN: [&str; 3] = ["hyper", BARE, "axum"];
 
-/// The peer that did best. Where none ran, the last of several servers stands in.
+/// The peer that did best beside the first row, round by round. The best median could belong to a
+/// slower peer that met the machine's fast spells. Where none ran, the last of several stands in.
 fn rival(group: &Group) -> Option<&Row> {
     let is_rival = |row: &&Row| is_peer(&row.server) && row.server != BARE;
-    let ranking = group.ranking().into_iter().map(|(row, _)| row);
+    let sign = if group.headline.more_is_better() { 1.0 } else { -1.0 };
+    let merit = |row: &Row| {
+        row.ratio_to(&group.rows[0], group.headline)
+            .map_or(f64::MIN, |[_, median, _]| sign * median)
+    };
     let stand_in = group.rows.last().filter(|_| group.rows.len() > 1);
-    ranking.chain(&group.rows).find(is_rival).or(stand_in)
+    group.rows.iter().filter(is_rival).max_by(|a, b| merit(a).total_cmp(&merit(b))).or(stand_in)
 }
 
 fn has_slow_jobs(group: &Group) -> bool {
@@ -155,6 +160,15 @@ mod tests {
         assert_eq!(lines(&[&hello]), ["hyper: 200 | 1.1× (0.9–2)", "bare: 800 | 0.5× (0.1–0.5)"]);
         hello.rows[1].errors.insert("timeout".to_owned(), 1);
         assert_eq!(lines(&[&hello])[0], "hyper: 200 | void: nginx had errors");
+    }
+
+    /// The machine has two speeds, and changed from one to the other in the second round.
+    #[test]
+    fn the_best_peer_is_the_one_that_wins_most_rounds() {
+        let rows =
+            [("step6", [4.0, 8.0, 8.0]), ("nginx", [2.0, 4.0, 4.0]), ("h2o", [3.0, 3.0, 6.0])];
+        assert_eq!(lines(&[&group("Files", Metric::Rate, &rows)]), ["h2o: 3 | 1.33× (1.33–2.67)"]);
+        assert!(lines(&[&group("Files", Metric::P99, &rows)])[0].starts_with("nginx"));
     }
 
     #[test]
